@@ -1,0 +1,58 @@
+project('xcdctl', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+python = find_program('python3')
+embed = [python, files('scripts/embed.py')]
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DXCD_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wformat=2', '-Wno-format-nonliteral', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wundef',
+    '-Wvla', '-Wno-missing-field-initializers', '-fstack-protector-strong', '-fvisibility=hidden'),
+  language: 'c')
+
+includes = include_directories('include', 'src')
+
+libraries = [
+  cc.find_library('m'),
+  dependency('json-c'),
+  dependency('libarchive'),
+  dependency('smartcols'),
+  dependency('yaml-0.1'),
+]
+
+# Each folder adds its sources to the list of its layer.
+core_sources = []
+tool_sources = []
+cli_sources = []
+
+foreach folder : [
+  'core/base', 'core/host', 'core/catalog', 'core/node', 'core/partition',
+  'support/util', 'support/render', 'support/tree', 'support/config', 'support/snapshot', 'support/sim',
+  'cli', 'lib', 'simfs',
+]
+  subdir('src' / folder)
+endforeach
+
+# The core gets no dependencies: it is linked into the library and the Slurm plugin, which must need only libc.
+core = static_library('core', core_sources, include_directories: includes, pic: true)
+
+tool = declare_dependency(
+  link_with: [static_library('tool', tool_sources, include_directories: includes, dependencies: libraries), core],
+  include_directories: includes,
+  dependencies: libraries)
+
+xcdctl = executable('xcdctl', cli_sources, dependencies: tool, install: true)
+
+fuse = dependency('fuse3', required: get_option('fuse'))
+if fuse.found() and simfs_sources.length() > 0
+  executable('xcdctl-sim', simfs_sources, dependencies: [tool, fuse], install: true)
+endif
+
+subdir('tests/unit')

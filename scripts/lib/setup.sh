@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# Shared by the scripts, which run it from the top of the checkout: packages and the build.
+
+# The distribution's Python, which is the one that sees the distribution's packages.
+# shellcheck disable=SC2034
+python=/usr/bin/python3
+
+as_root() {
+	if [ "$(id -u)" -eq 0 ]; then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
+# packages_of COLUMN GROUP...
+packages_of() {
+	awk -F '\t' -v column="$1" -v groups=" ${*:2} " 'index(groups, " " $1 " ") && $column != "-" { print $column }' \
+		scripts/lib/packages.txt | sort -u
+}
+
+has_deb() {
+	[[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
+}
+
+has_rpm() {
+	rpm -q --quiet --whatprovides "$1"
+}
+
+# install_packages GROUP...
+install_packages() {
+	local column has package missing=()
+
+	if command -v apt-get >/dev/null; then
+		column=2 has=has_deb
+	elif command -v dnf >/dev/null; then
+		column=3 has=has_rpm
+	else
+		echo "Neither apt-get nor dnf is here. Going on; scripts/lib/packages.txt lists what is needed." >&2
+		return
+	fi
+	for package in $(packages_of "$column" "$@"); do
+		"$has" "$package" || missing+=("$package")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+
+	echo "Installing missing packages: ${missing[*]}" >&2
+	if [ "$has" = has_deb ]; then
+		as_root apt-get update -qq
+		as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+	else
+		as_root dnf install -y "${missing[@]}"
+	fi >&2
+}
+
+# build FOLDER [MESON OPTION...]: quiet unless it fails.
+build() {
+	local folder=$1 log again=()
+
+	echo "Building in $folder/" >&2
+	[ ! -f "$folder/build.ninja" ] || again=(--reconfigure)
+	if ! log=$(meson setup "${again[@]}" "$folder" "${@:2}" 2>&1 && meson compile -C "$folder" 2>&1); then
+		grep -v '^\[[0-9]*/[0-9]*\]' <<<"$log" >&2
+		return 1
+	fi
+}
