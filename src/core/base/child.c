@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: MIT */
+#include "core/base/child.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "core/base/text.h"
+#include "core/base/units.h"
+
+#define REAP_MS 50
+#define MOST_FDS 4096
+
+struct shared_call {
+	int status;
+	alignas(max_align_t) char result[];
+};
+
+/* Gives false if the child is still there after the limit. */
+static bool reap(pid_t child, int64_t limit_ms, int *wait_status)
+{
+	struct xcd_retry retry = xcd_retry_for(limit_ms);
+
+	do {
+		pid_t found = waitpid(child, wait_status, WNOHANG);
+
+		if (found == child || (found < 0 && errno != EINTR))
+			return true;
+	} while (xcd_retry_pause(&retry));
+	return false;
+}
+
+static void abandon(pid_t child)
+{
+	kill(-child, SIGKILL);
+	reap(child, REAP_MS, NULL);
+}
+
+/* In a group of its own, the child outlives a Ctrl-C that is meant for its parent to handle. */
+static pid_t fork_group(void)
+{
+	pid_t child = fork();
+
+	if (child >= 0)
+		setpgid(child, child);
+	return child;
+}
+
+static bool wait_until_readable(int fd, int64_t timeout_ms)
+{
+	int64_t deadline_ms = xcd_now_ms() + timeout_ms;
+
+	for (int64_t left_ms = timeout_ms; left_ms > 0; left_ms = deadline_ms - xcd_now_ms()) {
+		if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, (int)MIN(left_ms, INT_MAX)) > 0)
+			return true;
+	}
+	return false;
+}
+
+/* An abandoned child must not hold open the pipes on which somebody waits for its parent's output. */
+static void leave_standard_streams(void)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+}
+
+static int call_with(struct shared_call *call, xcd_work work, void *context, int64_t timeout_ms)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return xcd_errno();
+
+	AUTO_CLOSE int done = ends[0];
+	pid_t child = fork_group();
+	if (child == 0) {
+		leave_standard_streams();
+		call->status = work(context, call->result);
+		_exit(EXIT_SUCCESS);
+	}
+
+	int status = child < 0 ? xcd_errno() : 0;
+	close(ends[1]);
+	if (status < 0)
+		return status;
+	if (!wait_until_readable(done, timeout_ms)) {
+		abandon(child);
+		return -ETIMEDOUT;
+	}
+	while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+		continue;
+	return call->status;
+}
+
+int xcd_child_call(xcd_work work, void *context, void *result, size_t size, int64_t timeout_ms)
+{
+	size_t total = sizeof(struct shared_call) + size;
+	struct shared_call *call = mmap(NULL, total, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (call == MAP_FAILED)
+		return xcd_errno();
+	call->status = -ECHILD;
+	if (size)
+		memcpy(call->result, result, size);
+
+	int status = call_with(call, work, context, timeout_ms);
+	if (size)
+		memcpy(result, call->result, size);
+	munmap(call, total);
+	return status;
+}
+
+static int check_owner(const char *program, const char *path, struct xcd_error *error)
+{
+	struct stat info;
+
+	if (lstat(path, &info) < 0)
+		return xcd_fail(error, -EINVAL, "cannot use %s: %s: %m", program, path);
+	if (info.st_uid != 0 && info.st_uid != geteuid())
+		return xcd_fail(error, -EPERM, "will not run %s: %s belongs to uid %u, not to root", program, path,
+				info.st_uid);
+
+	bool protected = S_ISLNK(info.st_mode) || (S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX));
+	bool shared = (info.st_mode & S_IWOTH) || ((info.st_mode & S_IWGRP) && info.st_gid != getegid());
+	if (shared && !protected)
+		return xcd_fail(error, -EPERM, "will not run %s: other users can write to %s", program, path);
+	return 0;
+}
+
+static int check_with_parents(const char *program, const char *path, struct xcd_error *error)
+{
+	char part[PATH_MAX];
+
+	xcd_copy(part, sizeof(part), path);
+	while (*part) {
+		int status = check_owner(program, part, error);
+
+		if (status < 0)
+			return status;
+		*strrchr(part, '/') = '\0';
+	}
+	return 0;
+}
+
+int xcd_program_check(const char *path, struct xcd_error *error)
+{
+	char target[PATH_MAX];
+	struct stat info;
+
+	if (*path != '/')
+		return xcd_fail(error, -EINVAL, "'%s' is not an absolute path", path);
+	if (!realpath(path, target) || stat(target, &info) < 0)
+		return xcd_fail(error, -EINVAL, "cannot run %s: %m", path);
+	if (!S_ISREG(info.st_mode) || access(target, X_OK) < 0)
+		return xcd_fail(error, -EINVAL, "cannot run %s: it is not an executable file", path);
+
+	/* Both the way there and where the links lead: either could be changed between this check and the run. */
+	int status = check_with_parents(path, path, error);
+	return status < 0 ? status : check_with_parents(path, target, error);
+}
+
+static _Noreturn void execute(const char *const arguments[])
+{
+	static const char *const environment[] = { "PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C", NULL };
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGPIPE, SIG_DFL);
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	for (int fd = STDERR_FILENO + 1; fd < MOST_FDS; fd++)
+		close(fd);
+	if (chdir("/") == 0)
+		execve(arguments[0], (char *const *)arguments, (char *const *)environment);
+	_exit(127);
+}
+
+int xcd_program_run(const char *const arguments[], int64_t timeout_ms, struct xcd_error *error)
+{
+	char command[XCD_MESSAGE_SIZE / 2] = "";
+	int wait_status = W_EXITCODE(127, 0);
+
+	for (size_t i = 0; arguments[i]; i++)
+		xcd_append(command, sizeof(command), "%s%s", i ? " " : "", arguments[i]);
+
+	pid_t child = fork_group();
+	if (child < 0)
+		return xcd_fail(error, xcd_errno(), "cannot start '%s': %m", command);
+	if (child == 0)
+		execute(arguments);
+
+	if (!reap(child, timeout_ms, &wait_status)) {
+		abandon(child);
+		return xcd_fail(error, -ETIMEDOUT, "'%s' did not finish within %s", command,
+				xcd_duration_text(timeout_ms).text);
+	}
+	if (WIFSIGNALED(wait_status))
+		return xcd_fail(error, -ECHILD, "'%s' was ended by signal %d", command, WTERMSIG(wait_status));
+	if (WEXITSTATUS(wait_status) != 0)
+		return xcd_fail(error, -ECHILD, "'%s' failed with status %d", command, WEXITSTATUS(wait_status));
+	return 0;
+}

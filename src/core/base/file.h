@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* Whole reads and writes on a descriptor. */
+#pragma once
+
+#include "core/base/macros.h"
+
+/* Reads to the end, or gives -EFBIG beyond `limit` bytes. The data is followed by a NUL. `size` may be NULL. */
+int xcd_read_all(int fd, size_t limit, char **data, size_t *size);
+
+int xcd_write_all(int fd, const void *data, size_t size);

@@ -1,0 +1,8 @@
+core_sources += files(
+  'child.c',
+  'error.c',
+  'file.c',
+  'strings.c',
+  'text.c',
+  'units.c',
+)

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* Which partition modes a model has. */
+#pragma once
+
+#include "core/catalog/mode.h"
+#include "core/catalog/model.h"
+
+enum xcd_support {
+	XCD_IMPOSSIBLE,
+	XCD_UNVALIDATED, /* the driver accepts it, but AMD does not list it */
+	XCD_VALIDATED,
+};
+
+struct xcd_mode_support {
+	enum xcd_support support;
+	const char *min_rocm; /* NULL if AMD names none */
+	int devices;	      /* per GPU; this and the rest are 0 for an impossible mode */
+	int xcds;	      /* per device, as are the rest */
+	int cus;
+	uint64_t memory_bytes; /* nominal */
+};
+
+/* A mode without a memory part is taken with NPS1. */
+struct xcd_mode_support xcd_model_support(const struct xcd_model *model, struct xcd_mode mode);
+
+/* Gives -EOPNOTSUPP for an impossible mode, with the modes that the model does have. */
+int xcd_model_require(const struct xcd_model *model, struct xcd_mode mode, struct xcd_error *error);
+
+const char *xcd_support_name(enum xcd_support support);

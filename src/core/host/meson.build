@@ -1,0 +1,6 @@
+core_sources += files(
+  'directory.c',
+  'host.c',
+  'path.c',
+  'state.c',
+)

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT */
+/* Records and locks of a directory host. Root acts on these, so nobody else may plant or redirect them. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/host/directory.h"
+
+#define RECORD_LIMIT (1 << 20)
+
+static int check_trusted(const struct xcd_directory *directory, int fd, mode_t type, mode_t forbidden)
+{
+	struct stat info;
+
+	if (fstat(fd, &info) < 0)
+		return xcd_errno();
+
+	bool trusted_owner = info.st_uid == 0 || info.st_uid == directory->owner || info.st_uid == geteuid();
+	return trusted_owner && (info.st_mode & S_IFMT) == type && !(info.st_mode & forbidden) ? 0 : -EPERM;
+}
+
+static int open_folder(int parent, const char *name, bool create)
+{
+	bool created = create && mkdirat(parent, name, 0755) == 0;
+
+	if (create && !created && errno != EEXIST)
+		return xcd_errno();
+
+	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return xcd_errno();
+	/* Tasks read their job's record as the job's user, whatever root's umask was. */
+	if (created)
+		fchmod(fd, 0755);
+	return fd;
+}
+
+static int open_state_folder(struct xcd_host *host, const char *name, bool create)
+{
+	struct xcd_directory *directory = xcd_directory_of(host);
+
+	if (strchr(name, '/'))
+		return -EINVAL;
+
+	AUTO_CLOSE int run = open_folder(directory->root, "run", create);
+	if (run < 0)
+		return run;
+
+	AUTO_CLOSE int folder = open_folder(run, "xcdctl", create);
+	if (folder < 0)
+		return folder;
+
+	int status = check_trusted(directory, folder, S_IFDIR, S_IWGRP | S_IWOTH);
+	return status < 0 ? status : xcd_take_fd(&folder);
+}
+
+static int open_state_file(struct xcd_host *host, const char *name, int flags, mode_t forbidden)
+{
+	AUTO_CLOSE int folder = open_state_folder(host, name, flags & O_CREAT);
+
+	if (folder < 0)
+		return folder;
+
+	AUTO_CLOSE int fd = openat(folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return xcd_errno();
+
+	int status = check_trusted(xcd_directory_of(host), fd, S_IFREG, forbidden);
+	return status < 0 ? status : xcd_take_fd(&fd);
+}
+
+int xcd_directory_state_read(struct xcd_host *host, const char *name, char **text)
+{
+	AUTO_CLOSE int fd = open_state_file(host, name, O_RDONLY, S_IWGRP | S_IWOTH);
+
+	return fd < 0 ? fd : xcd_read_all(fd, RECORD_LIMIT, text, NULL);
+}
+
+static int write_draft(int folder, const char *draft, const char *text)
+{
+	unlinkat(folder, draft, 0);
+
+	AUTO_CLOSE int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return xcd_errno();
+
+	int status = xcd_write_all(fd, text, strlen(text));
+	if (status < 0)
+		return status;
+	return fchmod(fd, 0644) < 0 || fsync(fd) < 0 ? xcd_errno() : 0;
+}
+
+int xcd_directory_state_replace(struct xcd_host *host, const char *name, const char *text)
+{
+	AUTO_CLOSE int folder = open_state_folder(host, name, true);
+	char draft[NAME_MAX + 1];
+
+	if (folder < 0)
+		return folder;
+	if (!xcd_format(draft, sizeof(draft), ".%s.%d", name, getpid()))
+		return -ENAMETOOLONG;
+
+	int status = write_draft(folder, draft, text);
+	if (status == 0 && renameat(folder, draft, folder, name) < 0)
+		status = xcd_errno();
+	if (status < 0)
+		unlinkat(folder, draft, 0);
+	return status;
+}
+
+int xcd_directory_state_remove(struct xcd_host *host, const char *name)
+{
+	AUTO_CLOSE int folder = open_state_folder(host, name, false);
+
+	if (folder < 0)
+		return folder;
+	return unlinkat(folder, name, 0) < 0 ? xcd_errno() : 0;
+}
+
+int xcd_directory_try_lock(struct xcd_host *host, const char *name, int *fd)
+{
+	/* Whoever can open a file can lock it, so a readable lock would let any user stall every switch. */
+	AUTO_CLOSE int lock = open_state_file(host, name, O_RDWR | O_CREAT, S_IRWXG | S_IRWXO);
+
+	if (lock < 0)
+		return lock;
+	if (flock(lock, LOCK_EX | LOCK_NB) < 0)
+		return xcd_errno();
+	*fd = xcd_take_fd(&lock);
+	return 0;
+}
