@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+/* What a command is, and what it gets to work with. */
+#pragma once
+
+#include "core/base/error.h"
+#include "core/host/host.h"
+#include "support/render/json.h"
+
+enum exit_status {
+	EXIT_YES,
+	EXIT_NO,
+	EXIT_USAGE,
+	EXIT_UNKNOWN,
+	EXIT_REFUSED,
+	EXIT_INCOMPLETE,
+	EXIT_INTERNAL,
+};
+
+struct cli_option {
+	const char *name;     /* without the dashes; NULL ends a table */
+	const char *argument; /* "SECONDS", or NULL for a flag */
+	const char *help;
+	char letter;
+	bool repeats;
+};
+
+#define OPTION_TABLES 3
+#define ANY_NUMBER SIZE_MAX
+
+struct cli;
+
+struct command {
+	const char *name;     /* "show", or "partition set" */
+	const char *operands; /* for the usage line */
+	size_t least_operands;
+	size_t most_operands;
+	const char *summary;
+	const char *description;
+	const char *examples; /* one a line */
+	const struct cli_option *options[OPTION_TABLES];
+	bool takes_program; /* what follows "--" is a program, not operands */
+	int error_status;   /* if set, the exit status of all its errors, as for a command that passes on a program's */
+
+	/* Gives an exit status, or a negative errno after filling `cli->error`. */
+	int (*run)(struct cli *cli);
+};
+
+struct given_option {
+	const struct cli_option *option;
+	const char *value;
+};
+
+struct cli {
+	const struct command *command;
+	const char *group; /* "partition", when that was given without a verb */
+	struct xcd_strings operands;
+	char **program; /* ends in NULL; NULL if none was given */
+	struct given_option *given;
+	size_t given_count;
+
+	json_object *json; /* with --json, the document to add to; otherwise NULL, and the command prints */
+	struct xcd_error error;
+	struct xcd_warnings warnings;
+	int error_status; /* starts as the command's, which may change it */
+	int64_t timeout_ms;
+	struct xcd_host *host;
+};
+
+/* Both end in NULL. */
+extern const struct command *const commands[];
+extern const struct cli_option common_options[];
+
+/* parse.c */
+int cli_parse(struct cli *cli, char **arguments);
+bool command_in_group(const struct command *command, const char *group);
+
+/* options.c. The typed ones leave the value alone when the option was not given. */
+bool cli_flag(const struct cli *cli, const char *name);
+const char *cli_value(const struct cli *cli, const char *name);
+void cli_values(const struct cli *cli, const char *name, struct xcd_strings *values);
+int cli_int(struct cli *cli, const char *name, int least, int most, int *value);
+int cli_number(struct cli *cli, const char *name, double least, double most, double *value);
+int cli_size(struct cli *cli, const char *name, uint64_t *bytes);
+int cli_duration(struct cli *cli, const char *name, int64_t *milliseconds);
+int cli_choice(struct cli *cli, const char *name, const char *const choices[], size_t count, int *index);
+
+/* Refuses more than one of the named options. The list ends in NULL. */
+int cli_exclusive(struct cli *cli, ...) __attribute__((sentinel));
+
+/* host.c. Opens `cli->host` as --sim and --sysroot say, and tells the user if it is simulated. */
+int cli_open_host(struct cli *cli);
+
+/* help.c */
+void cli_help(const struct cli *cli);
+
+/* status.c. Progress goes to standard error. */
+void cli_note(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Prints the warnings, the error and the JSON document, and gives the exit status for a command's result. */
+int cli_finish(struct cli *cli, int result);

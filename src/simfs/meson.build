@@ -1,0 +1,1 @@
+simfs_sources = []

@@ -1,0 +1,5 @@
+tool_sources += files(
+  'json.c',
+  'table.c',
+  'utf8.c',
+)

@@ -1,0 +1,4 @@
+tool_sources += files(
+  'host.c',
+  'tree.c',
+)

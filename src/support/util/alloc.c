@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+#include "support/util/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define EXIT_INTERNAL 6
+
+void out_of_memory(void)
+{
+	fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+	_exit(EXIT_INTERNAL);
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return must(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *xreallocarray(void *items, size_t count, size_t size)
+{
+	return must(reallocarray(items, MAX(count, 1), MAX(size, 1)));
+}
+
+char *xstrdup(const char *text)
+{
+	return must(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+	return must(strndup(text, length));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		out_of_memory();
+	return text;
+}
+
+void xstrings_add(struct xcd_strings *strings, const char *text)
+{
+	if (xcd_strings_add(strings, text) < 0)
+		out_of_memory();
+}
+
+void *array_extend(void *items, size_t count, size_t size)
+{
+	/* The room is the next power of two, so that nobody has to store it. */
+	if (powerof2(count))
+		items = xreallocarray(items, MAX(2 * count, 1), size);
+	memset((char *)items + count * size, 0, size);
+	return items;
+}

@@ -1,0 +1,5 @@
+tool_sources += files(
+  'alloc.c',
+  'input.c',
+  'output.c',
+)

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+#include "support/util/output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "core/base/text.h"
+#include "support/util/alloc.h"
+
+static mode_t default_permissions(void)
+{
+	mode_t mask = umask(0);
+
+	umask(mask);
+	return 0666 & ~mask;
+}
+
+/* A link to a file is replaced rather than followed: in a shared folder it could lead root anywhere. */
+static int open_descriptor(struct output *output)
+{
+	struct stat info;
+
+	if (xcd_equal(output->path, "-") || xcd_equal(output->path, "/dev/stdout"))
+		return dup(STDOUT_FILENO);
+	if (xcd_equal(output->path, "/dev/stderr"))
+		return dup(STDERR_FILENO);
+
+	bool exists = stat(output->path, &info) == 0;
+	if (exists && !S_ISREG(info.st_mode) && !S_ISBLK(info.st_mode))
+		return open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	if (exists && S_ISBLK(info.st_mode)) {
+		errno = EPERM;
+		return -1;
+	}
+
+	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", output->path);
+	int fd = mkostemp(draft, O_CLOEXEC);
+	if (fd >= 0) {
+		fchmod(fd, exists ? info.st_mode & 0666 : default_permissions());
+		output->draft = TAKE(draft);
+	}
+	return fd;
+}
+
+int output_open(struct output *output, const char *path, struct xcd_error *error)
+{
+	*output = (struct output){ .path = xstrdup(path) };
+
+	int fd = open_descriptor(output);
+	if (fd < 0)
+		return xcd_fail(error, xcd_errno(), "cannot write %s: %m", path);
+	output->stream = must(fdopen(fd, "w"));
+	return 0;
+}
+
+int output_commit(struct output *output, struct xcd_error *error)
+{
+	FILE *stream = output->stream;
+
+	if (fflush(stream) != 0 || ferror(stream) || (output->draft && fsync(fileno(stream)) < 0) ||
+	    fclose(TAKE(output->stream)) != 0)
+		return xcd_fail(error, -EIO, "cannot write %s: %m", output->path);
+	if (output->draft && rename(output->draft, output->path) < 0)
+		return xcd_fail(error, xcd_errno(), "cannot write %s: %m", output->path);
+	free(TAKE(output->draft));
+	return 0;
+}
+
+void output_discard(struct output *output)
+{
+	if (output->stream)
+		fclose(output->stream);
+	if (output->draft)
+		unlink(output->draft);
+	free(output->draft);
+	free(output->path);
+	*output = (struct output){ 0 };
+}
