@@ -3,6 +3,13 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/catalog/target.h"
+
+struct xcd_pci_id {
+	unsigned device;
+	int revision;	  /* -1 for any */
+	const char *kind; /* "VF", "HF" or "HF VF"; NULL for the ordinary physical function */
+};
 
 struct xcd_model {
 	const char *name;	  /* "MI300X" */
@@ -16,6 +23,24 @@ struct xcd_model {
 	uint64_t memory_bytes;
 	uint64_t memory_bytes_per_second;
 	bool shares_host_memory; /* an APU */
+
+	const char *graphics;		 /* "Radeon 890M", for the GPU in a Ryzen; else NULL */
+	const char *retired_llvm_target; /* "gfx941", as in old logs; else NULL */
+	const struct xcd_target *target; /* LDS, first-level caches and register files */
+	int gcds;
+	int io_dies;
+	uint64_t l2_bytes; /* divided evenly among the XCDs or GCDs */
+	uint64_t l3_bytes; /* the Infinity Cache */
+	int tdp_watts;
+	int pcie_generation;
+	int xgmi_links;
+	uint64_t xgmi_bytes_per_second;	    /* per link, both directions together */
+	uint64_t xgmi_transfers_per_second; /* per lane */
+
+	const struct xcd_pci_id *pci_ids; /* the usual one first */
+	size_t pci_id_count;
+	const struct xcd_listed_mode *modes; /* for support.c */
+	size_t mode_count;
 };
 
 size_t xcd_model_count(void);
@@ -23,6 +48,9 @@ const struct xcd_model *xcd_model_at(size_t index);
 
 /* The one model that a name, LLVM target or PCI id means. -EINVAL with a suggestion or the candidates otherwise. */
 int xcd_model_find(const char *query, const struct xcd_model **model, struct xcd_error *error);
+
+/* Stores the first `room` models that the query may mean, and gives how many there are in all. */
+size_t xcd_model_candidates(const char *query, const struct xcd_model **models, size_t room);
 
 /* What a node says about one PCI device. */
 struct xcd_model_clues {
@@ -32,8 +60,5 @@ struct xcd_model_clues {
 	uint64_t memory_bytes; /* likewise */
 };
 
-/* NULL if the clues fit no model, or several. */
+/* NULL if the clues fit no model, or several. CUs and memory only decide among models that share an id. */
 const struct xcd_model *xcd_model_identify(const struct xcd_model_clues *clues);
-
-/* "gfx90a" for KFD's gfx_target_version 90010. */
-void xcd_llvm_target_name(uint64_t gfx_target_version, char *name, size_t size);

@@ -18,6 +18,7 @@ struct xcd_mode_support {
 	int xcds;	      /* per device, as are the rest */
 	int cus;
 	uint64_t memory_bytes; /* nominal */
+	uint64_t l2_bytes;
 };
 
 /* A mode without a memory part is taken with NPS1. */
