@@ -48,17 +48,39 @@ static void free_with_children(struct tree *entry)
 	free(entry);
 }
 
-void tree_free(struct tree *entry)
+static void detach(struct tree *entry)
 {
 	struct tree *folder = entry->parent;
+	size_t at = position_of(folder, entry->name);
 
-	if (folder) {
-		size_t at = position_of(folder, entry->name);
+	folder->child_count--;
+	memmove(&folder->children[at], &folder->children[at + 1], (folder->child_count - at) * sizeof(entry));
+}
 
-		folder->child_count--;
-		memmove(&folder->children[at], &folder->children[at + 1], (folder->child_count - at) * sizeof(entry));
-	}
+static void attach(struct tree *entry, struct tree *folder)
+{
+	size_t at = position_of(folder, entry->name);
+	size_t later = folder->child_count - at;
+
+	entry->parent = folder;
+	folder->children = array_extend(folder->children, folder->child_count++, sizeof(entry));
+	memmove(&folder->children[at + 1], &folder->children[at], later * sizeof(entry));
+	folder->children[at] = entry;
+}
+
+void tree_free(struct tree *entry)
+{
+	if (entry->parent)
+		detach(entry);
 	free_with_children(entry);
+}
+
+void tree_move(struct tree *entry, struct tree *folder, const char *name)
+{
+	detach(entry);
+	free(entry->name);
+	entry->name = xstrdup(name);
+	attach(entry, folder);
 }
 
 struct tree *tree_child(const struct tree *folder, const char *name)
@@ -116,14 +138,8 @@ static struct tree *provide_child(struct tree *folder, const char *name, mode_t 
 	if (child)
 		return child;
 
-	size_t at = position_of(folder, name);
-	size_t later = folder->child_count - at;
-
 	child = new_entry(name, mode);
-	child->parent = folder;
-	folder->children = array_extend(folder->children, folder->child_count++, sizeof(child));
-	memmove(&folder->children[at + 1], &folder->children[at], later * sizeof(child));
-	folder->children[at] = child;
+	attach(child, folder);
 	return child;
 }
 
@@ -151,4 +167,19 @@ struct tree *tree_add(struct tree *folder, const char *path, mode_t mode, const 
 		entry->size = size;
 	}
 	return entry;
+}
+
+void tree_resize(struct tree *file, size_t size)
+{
+	size_t kept = MIN(file->size, size);
+
+	file->data = xreallocarray(file->data, size + 1, 1);
+	memset(file->data + kept, 0, size + 1 - kept);
+	file->size = size;
+}
+
+void tree_write(struct tree *file, size_t offset, const void *data, size_t size)
+{
+	tree_resize(file, MAX(file->size, offset + size));
+	memcpy(file->data + offset, data, size);
 }

@@ -36,3 +36,10 @@ int tree_find(struct tree *root, const char *path, bool follow_last, struct tree
  * Follows no link. Gives NULL if the path has "..", or if something of another type is in the way.
  */
 struct tree *tree_add(struct tree *folder, const char *path, mode_t mode, const void *data, size_t size);
+
+/* A file that grows is filled with zeros. */
+void tree_resize(struct tree *file, size_t size);
+void tree_write(struct tree *file, size_t offset, const void *data, size_t size);
+
+/* As rename(2), into `folder`. The caller has removed what had that name, and `folder` is not below `entry`. */
+void tree_move(struct tree *entry, struct tree *folder, const char *name);

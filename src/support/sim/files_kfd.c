@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: MIT */
+/* The KFD topology and the processes that hold KFD open. Keys and their order follow captures of real nodes. */
+#include <inttypes.h>
+
+#include "support/sim/files.h"
+
+#define SIMDS_PER_CU 4
+#define CPU_CLOCK_MHZ 3700
+#define FIRST_SIMD_ID 0x80001000U
+
+struct property {
+	const char *name;
+	uint64_t value;
+	bool gpu_only;
+};
+
+struct link {
+	unsigned type;
+	unsigned weight;
+	unsigned bandwidth_mb_per_second;
+};
+
+static const struct link between_cpus = { 1, 32, 0 };
+static const struct link pcie = { 2, 20, 64000 };
+static const struct link within_package = { 11, 13, 819200 };
+static const struct link between_gpus = { 11, 15, 64000 };
+static const struct link between_partitions = { 11, 41, 0 };
+
+uint64_t sim_hive_id(const struct sim *sim)
+{
+	return sim->chip->no_xgmi ? 0 : ~sim->gpus[0].unique_id;
+}
+
+/* Like the driver's hash, this has 16 bits and changes with the mode. The modulus is prime, so none repeats. */
+static unsigned gpu_id_of(const struct sim *sim, const struct sim_device *device)
+{
+	unsigned slot = device->gpu->index * SIM_MAX_PARTITIONS + device->partition;
+
+	return ((slot * SIM_MODE_COUNT + device->gpu->mode) * SIM_MAX_NPS + sim->nps) * 24251 % 65521;
+}
+
+static uint64_t unique_id_of(const struct sim *sim, const struct sim_device *device, unsigned xccs)
+{
+	if (sim->old_driver || device->gpu->mode == SIM_SPX)
+		return device->gpu->unique_id;
+	return device->gpu->unique_id * (2 * device->partition * xccs + 3);
+}
+
+static void add_link(struct tree *links, unsigned from, unsigned to, const struct link *link)
+{
+	sim_file(sim_folder(links, "%zu", links->child_count), "properties",
+		 "type %u\nversion_major 0\nversion_minor 0\nnode_from %u\nnode_to %u\nweight %u\nmin_latency 0\n"
+		 "max_latency 0\nmin_bandwidth 0\nmax_bandwidth %u\nrecommended_transfer_size 0\nflags 1\n",
+		 link->type, from, to, link->weight, link->bandwidth_mb_per_second);
+}
+
+static const struct link *link_to_cpu(const struct sim *sim)
+{
+	return sim->chip->is_apu ? &within_package : &pcie;
+}
+
+static const struct link *link_between(const struct sim_gpu *one, const struct sim_gpu *other)
+{
+	if (one == other)
+		return &within_package;
+	return one->mode == SIM_SPX && other->mode == SIM_SPX ? &between_gpus : &between_partitions;
+}
+
+static void write_memory_bank(struct tree *node, bool is_gpu, uint64_t bytes)
+{
+	sim_file(sim_folder(node, "mem_banks/0"), "properties",
+		 "heap_type %d\nsize_in_bytes %" PRIu64 "\nflags 0\nwidth %d\nmem_clk_max %d\n", is_gpu, bytes,
+		 is_gpu ? 8192 : 64, is_gpu ? 1300 : 5600);
+}
+
+/* A CPU node, for which `device` is NULL, has the same keys with zeros, but for the last few. */
+static void write_properties(const struct sim *sim, struct tree *node, unsigned number, const struct sim_device *device)
+{
+	static const struct sim_gpu no_gpu;
+	const struct sim_chip *chip = sim->chip;
+	const struct sim_gpu *gpu = device ? device->gpu : &no_gpu;
+	unsigned partition = device ? device->partition : 0;
+	unsigned xccs = chip->xccs / sim_partition_count(chip, gpu->mode);
+	unsigned arrays_per_xcc = sim_can_partition(chip) ? 4 : 8;
+	unsigned cus_per_array = chip->gfx_target == 90402 ? 10 : chip->cus_per_xcc / arrays_per_xcc + 1;
+	unsigned sdma_engines = sim_can_partition(chip) ? 2 * xccs : 5;
+	uint64_t is_gpu = device != NULL;
+	const struct property properties[] = {
+		{ "cpu_cores_count", is_gpu ? 0 : 2 * sim->cores_per_numa },
+		{ "simd_count", is_gpu * xccs * chip->cus_per_xcc * SIMDS_PER_CU },
+		{ "mem_banks_count", 1 },
+		{ "caches_count", 0 },
+		{ "io_links_count", sim_folder(node, "io_links")->child_count },
+		{ "p2p_links_count", 0 },
+		{ "cpu_core_id_base", is_gpu ? 0 : number * 2 * sim->cores_per_numa },
+		{ "simd_id_base", is_gpu * (FIRST_SIMD_ID + (number - sim->numa_count) * 0x200) },
+		{ "max_waves_per_simd", is_gpu * 8 },
+		{ "lds_size_in_kb", is_gpu * (chip->gfx_target == 90500 ? 160 : 64) },
+		{ "gds_size_in_kb", 0 },
+		{ "num_gws", is_gpu * 64 },
+		{ "wave_front_size", is_gpu * 64 },
+		{ "array_count", is_gpu * xccs * arrays_per_xcc },
+		{ "simd_arrays_per_engine", is_gpu },
+		{ "cu_per_simd_array", is_gpu * cus_per_array },
+		{ "simd_per_cu", is_gpu * SIMDS_PER_CU },
+		{ "max_slots_scratch_cu", is_gpu * 32 },
+		{ "gfx_target_version", is_gpu * chip->gfx_target },
+		{ "vendor_id", is_gpu * 0x1002 },
+		{ "device_id", is_gpu * chip->device_id },
+		{ "location_id", gpu->bus << 8 | partition },
+		{ "domain", gpu->domain },
+		{ "drm_render_minor", is_gpu * (SIM_FIRST_RENDER_MINOR + gpu->first_drm + partition) },
+		{ "hive_id", is_gpu || chip->is_apu ? sim_hive_id(sim) : 0 },
+		{ "num_sdma_engines", is_gpu * 2 },
+		{ "num_sdma_xgmi_engines", is_gpu * (sdma_engines - 2) },
+		{ "num_sdma_queues_per_engine", is_gpu * 8 },
+		{ "num_cp_queues", is_gpu * 24 },
+		{ "max_engine_clk_fcompute", chip->clock_mhz, true },
+		{ "local_mem_size", 0, true },
+		{ "fw_version", 177, true },
+		{ "capability", 2893521536, true },
+		{ "debug_prop", 1511, true },
+		{ "sdma_fw_version", 24, true },
+		{ "unique_id", device ? unique_id_of(sim, device, xccs) : 0, true },
+		{ "num_xcc", xccs, true },
+		{ "max_engine_clk_ccompute", CPU_CLOCK_MHZ },
+	};
+	char text[2048] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
+		if (is_gpu || !properties[i].gpu_only)
+			xcd_append(text, sizeof(text), "%s %" PRIu64 "\n", properties[i].name, properties[i].value);
+	sim_bytes(node, "properties", text, strlen(text));
+}
+
+static void write_cpu_node(const struct sim *sim, struct tree *node, unsigned number)
+{
+	struct tree *links = sim_folder(node, "io_links");
+
+	for (unsigned other = 0; other < sim->numa_count; other++)
+		if (other != number)
+			add_link(links, number, other, &between_cpus);
+	for (unsigned i = 0; i < sim->device_count; i++)
+		if (sim->devices[i].gpu->numa_node == number)
+			add_link(links, number, sim->numa_count + i, link_to_cpu(sim));
+	sim_file(node, "gpu_id", "0\n");
+	sim_file(node, "name", "\n");
+	write_memory_bank(node, false, sim->bytes_per_numa);
+	write_properties(sim, node, number, NULL);
+}
+
+static void deny_reading(struct tree *entry)
+{
+	if (S_ISREG(entry->mode))
+		entry->error = -EPERM;
+	for (size_t i = 0; i < entry->child_count; i++)
+		deny_reading(entry->children[i]);
+}
+
+static void write_gpu_node(const struct sim *sim, struct tree *node, unsigned number)
+{
+	const struct sim_device *device = &sim->devices[number - sim->numa_count];
+	struct tree *links = sim_folder(node, "io_links");
+
+	add_link(links, number, device->gpu->numa_node, link_to_cpu(sim));
+	for (unsigned i = 0; !sim->chip->no_xgmi && i < sim->device_count; i++)
+		if (&sim->devices[i] != device)
+			add_link(links, number, sim->numa_count + i, link_between(device->gpu, sim->devices[i].gpu));
+	sim_file(node, "gpu_id", "%u\n", gpu_id_of(sim, device));
+	sim_file(node, "name", "ip discovery\n");
+	write_memory_bank(node, true, sim_device_bytes(sim, device));
+	write_properties(sim, node, number, device);
+	if (device->gpu->hidden)
+		deny_reading(node);
+}
+
+static void write_holder(const struct sim *sim, const struct sim_holder *holder, struct tree *folder)
+{
+	sim_file(folder, "pasid", "0\n");
+	for (unsigned i = 0; i < sim->device_count; i++) {
+		unsigned gpu_id = gpu_id_of(sim, &sim->devices[i]);
+		char name[32];
+
+		if (!(holder->gpus & SIM_BIT(sim->devices[i].gpu->index)))
+			continue;
+		xcd_format(name, sizeof(name), "vram_%u", gpu_id);
+		sim_file(folder, name, "0\n");
+		sim_file(sim_folder(folder, "stats_%u", gpu_id), "cu_occupancy", "0\n");
+	}
+	sim_file(sim_folder(sim->base.root, "proc/%d", holder->pid), "comm", "%s\n", holder->name);
+}
+
+void sim_write_holders(struct sim *sim)
+{
+	sim_remove(sim->base.root, SIM_KFD_DIR "/proc");
+
+	struct tree *processes = sim_folder(sim->base.root, SIM_KFD_DIR "/proc");
+	for (size_t i = 0; i < sim->holder_count; i++)
+		write_holder(sim, &sim->holders[i], sim_folder(processes, "%d", sim->holders[i].pid));
+	sim_file(sim_folder(sim->base.root, "sys/module/amdgpu"), "refcnt", "%zu\n", sim->holder_count);
+}
+
+void sim_write_kfd(struct sim *sim)
+{
+	if (!sim->loaded)
+		return;
+	sim_remove(sim->base.root, SIM_KFD_DIR "/topology");
+
+	struct tree *topology = sim_folder(sim->base.root, SIM_KFD_DIR "/topology");
+	sim_file(topology, "generation_id", "%u\n", sim->generation);
+	sim_file(topology, "system_properties", "platform_oem 0\nplatform_id 0\nplatform_rev 0\n");
+	for (unsigned number = 0; number < sim->numa_count + sim->device_count; number++) {
+		struct tree *node = sim_folder(topology, "nodes/%u", number);
+
+		sim_folder(node, "caches");
+		sim_folder(node, "p2p_links");
+		if (number < sim->numa_count)
+			write_cpu_node(sim, node, number);
+		else
+			write_gpu_node(sim, node, number);
+	}
+	sim_write_holders(sim);
+}

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: MIT */
+/* The state of a simulated node, and the driver that acts on it. */
+#pragma once
+
+#include "core/base/text.h"
+#include "support/tree/host.h"
+
+#define SIM_MAX_GPUS 8
+#define SIM_MAX_PARTITIONS 8
+#define SIM_FIRST_RENDER_MINOR 128
+#define SIM_BIT(number) (1U << (number))
+
+enum sim_mode {
+	SIM_SPX,
+	SIM_DPX,
+	SIM_TPX,
+	SIM_QPX,
+	SIM_CPX,
+	SIM_MODE_COUNT
+};
+
+/* A memory mode is the number after "NPS". */
+#define SIM_MAX_NPS 8
+
+/* One PCI device. */
+struct sim_chip {
+	const char *name;
+	unsigned device_id;
+	unsigned gfx_target;
+	unsigned xccs;
+	unsigned cus_per_xcc;
+	unsigned memory_gib;
+	unsigned clock_mhz;
+	unsigned modes[SIM_MAX_NPS + 1]; /* for each memory mode on offer, a bit for each compute mode that suits it */
+	bool is_apu;
+	bool two_per_package;
+	bool no_xgmi;
+};
+
+struct sim_gpu {
+	unsigned index;
+	char bdf[16];
+	unsigned domain;
+	unsigned bus;
+	unsigned numa_node;
+	uint64_t unique_id;
+	unsigned first_drm; /* counted among amdgpu's card and render pairs */
+	unsigned drm_count;
+	enum sim_mode mode;
+	enum sim_mode queried_mode; /* what xcp_config selects */
+	bool allocates_all;
+	bool hidden;
+	bool drops_last;
+	bool switching;
+	bool resetting; /* as the files show it */
+	int write_delay_ms;
+};
+
+/* A GPU node of the KFD topology. */
+struct sim_device {
+	struct sim_gpu *gpu;
+	unsigned partition;
+};
+
+struct sim_holder {
+	int pid;
+	char name[16];
+	unsigned gpus; /* a bit for each */
+};
+
+enum sim_fault_kind {
+	SIM_FAULT_RESET,
+	SIM_FAULT_BUSY,
+	SIM_FAULT_IGNORE,
+	SIM_FAULT_EIO
+};
+
+struct sim_fault {
+	enum sim_fault_kind kind;
+	unsigned gpus; /* a bit for each; they share the two counts */
+	int remaining; /* negative for no end */
+	int spared;
+};
+
+struct sim_stall {
+	char path[512];
+	int delay_ms;
+};
+
+struct sim {
+	struct tree_host base;
+	struct xcd_host_ops ops;
+	const struct sim_chip *chip;
+	bool old_driver;
+	bool has_bmc;
+	unsigned numa_count;
+	unsigned cores_per_numa;
+	uint64_t bytes_per_numa;
+	struct sim_gpu gpus[SIM_MAX_GPUS];
+	unsigned gpu_count;
+
+	bool loaded;
+	unsigned nps;
+	unsigned wished_nps;					      /* known only to the driver; 0 for none */
+	unsigned firmware_nps;					      /* what the next load brings */
+	struct sim_device devices[SIM_MAX_GPUS * SIM_MAX_PARTITIONS]; /* in KFD order */
+	unsigned device_count;
+	unsigned generation;
+	struct sim_holder *holders;
+	size_t holder_count;
+	unsigned log_count;
+
+	struct sim_fault *faults;
+	size_t fault_count;
+	struct sim_stall *stalls;
+	size_t stall_count;
+	bool firmware_forgets;
+	bool load_fails;
+};
+
+/* chips.c */
+extern const struct sim_chip sim_chips[]; /* ends with a NULL name */
+extern const char *const sim_mode_names[SIM_MODE_COUNT];
+bool sim_can_partition(const struct sim_chip *chip);
+unsigned sim_memory_modes(const struct sim_chip *chip); /* a bit for each */
+bool sim_memory_is_switchable(const struct sim *sim);
+unsigned sim_partition_count(const struct sim_chip *chip, enum sim_mode mode);
+uint64_t sim_device_bytes(const struct sim *sim, const struct sim_device *device);
+
+/* spec.c: fills in the hardware and the modes that it starts in. */
+int sim_parse_spec(struct sim *sim, const char *spec, struct xcd_error *error);
+
+/* driver.c: each of these also brings the files up to date. */
+void sim_start_driver(struct sim *sim);
+int sim_load(struct sim *sim, struct xcd_error *error);
+int sim_unload(struct sim *sim, struct xcd_error *error);
+void sim_drop_last_partition(struct sim *sim, struct sim_gpu *gpu);
+int sim_store_compute_mode(struct sim *sim, struct sim_gpu *gpu, const char *text);
+int sim_store_memory_mode(struct sim *sim, struct sim_gpu *gpu, const char *text);
+int sim_store_queried_mode(struct sim *sim, struct sim_gpu *gpu, const char *text);
+int sim_store_allocation_mode(struct sim *sim, struct sim_gpu *gpu, const char *text);
+
+/* faults.c */
+bool sim_fault_is_due(const struct sim *sim, const struct sim_gpu *gpu, enum sim_fault_kind kind);
+bool sim_fault_strikes(struct sim *sim, const struct sim_gpu *gpu, enum sim_fault_kind kind); /* uses up one */
+void sim_count_success(struct sim *sim, const struct sim_gpu *gpu);
+void sim_clear_faults(struct sim *sim);
+const char *sim_errno_name(int status);
+int sim_errno_named(const char *name); /* 0 if there is none */
+
+/* control.c */
+int sim_obey(struct sim *sim, const char *text, struct xcd_error *error);
+
+/* sim.c */
+struct sim_gpu *sim_find_gpu(struct sim *sim, const char *bdf);
