@@ -1,1 +1,6 @@
-simfs_sources = []
+simfs_sources = files(
+  'export.c',
+  'filesystem.c',
+  'main.c',
+  'mount.c',
+)

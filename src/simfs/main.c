@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line of xcdctl-sim. */
+#include <stdio.h>
+
+#include "core/base/text.h"
+#include "simfs/simfs.h"
+#include "support/util/alloc.h"
+
+static const char help[] = "Usage: xcdctl-sim mount [--foreground] SPEC DIR\n"
+			   "       xcdctl-sim unmount DIR\n"
+			   "       xcdctl-sim control DIR ORDER...\n"
+			   "       xcdctl-sim export SPEC DIR\n"
+			   "\n"
+			   "Serves a simulated GPU node in the empty folder DIR, for use as 'xcdctl --sysroot DIR'.\n"
+			   "'export' writes the node as plain files instead, which react to nothing.\n"
+			   "\n"
+			   "SPEC is [Nx]MODEL[:COMPUTE[/MEMORY]][,driver=old|new][,bmc].\n"
+			   "\n"
+			   "Orders:\n"
+			   "  fault busy|eio|ignore|reset BDF|all [COUNT [AFTER]]\n"
+			   "  fault slow BDF|all MS     fault short BDF     fault firmware|load     clear\n"
+			   "  hold PID NAME [BDF]...    release PID         hide|unhide BDF\n"
+			   "  unload     load     reload     log TEXT\n"
+			   "  put PATH TEXT     remove PATH     error PATH ERRNO|ok     stall PATH MS\n"
+			   "\n"
+			   "Example:\n"
+			   "  mkdir node && xcdctl-sim mount 8xMI300X node\n"
+			   "  xcdctl-sim control node hold 4121 vllm\n"
+			   "  xcdctl --sysroot node partition set cpx\n"
+			   "  xcdctl-sim unmount node\n";
+
+struct request {
+	struct xcd_strings words; /* the command and its arguments */
+	bool foreground;
+	struct xcd_error error;
+};
+
+static int run_mount(struct request *request)
+{
+	AUTO_HOST struct xcd_host *host = NULL;
+
+	int status = sim_open(request->words.items[1], &host, &request->error);
+	return status < 0 ? status : simfs_mount(host, request->words.items[2], request->foreground, &request->error);
+}
+
+static int run_unmount(struct request *request)
+{
+	return simfs_unmount(request->words.items[1], &request->error);
+}
+
+static int run_control(struct request *request)
+{
+	AUTO_FREE char *order = xstrdup(request->words.items[2]);
+
+	for (size_t i = 3; i < request->words.count; i++) {
+		AUTO_FREE char *start = order;
+
+		order = xasprintf("%s %s", start, request->words.items[i]);
+	}
+	if (!*order)
+		return xcd_fail(&request->error, -EINVAL, "the order is empty");
+	return simfs_control(request->words.items[1], order, &request->error);
+}
+
+static int run_export(struct request *request)
+{
+	AUTO_HOST struct xcd_host *host = NULL;
+
+	int status = sim_open(request->words.items[1], &host, &request->error);
+	return status < 0 ? status : simfs_export(host, request->words.items[2], &request->error);
+}
+
+static const struct command {
+	const char *name;
+	const char *usage;
+	size_t least_arguments;
+	size_t most_arguments;
+	int (*run)(struct request *request);
+} commands[] = {
+	{ "mount", "[--foreground] SPEC DIR", 2, 2, run_mount },
+	{ "unmount", "DIR", 1, 1, run_unmount },
+	{ "control", "DIR ORDER...", 2, SIZE_MAX, run_control },
+	{ "export", "SPEC DIR", 2, 2, run_export },
+};
+
+static int run_command(struct request *request)
+{
+	if (request->words.count == 0)
+		return xcd_fail(&request->error, -EINVAL, "no command; see 'xcdctl-sim --help'");
+
+	struct xcd_suggestion suggestion = { .typed = request->words.items[0] };
+	size_t count = request->words.count - 1;
+
+	for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands); command++) {
+		xcd_suggest(&suggestion, command->name);
+		if (!xcd_equal(command->name, suggestion.typed))
+			continue;
+		if (count < command->least_arguments || count > command->most_arguments ||
+		    (request->foreground && command->run != run_mount))
+			return xcd_fail(&request->error, -EINVAL, "usage: xcdctl-sim %s %s", command->name,
+					command->usage);
+		return command->run(request);
+	}
+	return xcd_fail(&request->error, -EINVAL, "unknown command '%s'%s", suggestion.typed, suggestion.hint);
+}
+
+static int print(const char *text, struct xcd_error *error)
+{
+	if (fputs(text, stdout) < 0 || fflush(stdout) != 0)
+		return xcd_fail(error, -EIO, "cannot write to standard output: %m");
+	return 0;
+}
+
+static int run(struct request *request, char **arguments)
+{
+	bool options_ended = false;
+
+	for (const char *word; (word = *arguments++);) {
+		/* The text of an order may hold anything. */
+		bool in_order = request->words.count > 2 && xcd_equal(request->words.items[0], "control");
+
+		if (options_ended || in_order || *word != '-')
+			xstrings_add(&request->words, word);
+		else if (xcd_equal(word, "--"))
+			options_ended = true;
+		else if (xcd_equal(word, "--foreground"))
+			request->foreground = true;
+		else if (xcd_equal(word, "--help") || xcd_equal(word, "-h"))
+			return print(help, &request->error);
+		else if (xcd_equal(word, "--version"))
+			return print("xcdctl-sim " XCD_VERSION "\n", &request->error);
+		else
+			return xcd_fail(&request->error, -EINVAL, "unknown option '%s'; see 'xcdctl-sim --help'", word);
+	}
+	return run_command(request);
+}
+
+/* The same meanings as xcdctl's. */
+static int exit_status_of(int status)
+{
+	enum {
+		NO = 1,
+		USAGE = 2,
+		REFUSED = 4,
+		INTERNAL = 6
+	};
+
+	switch (-status) {
+	case 0:
+		return EXIT_SUCCESS;
+	case EOPNOTSUPP:
+		return NO;
+	case EINVAL:
+	case ENOENT:
+	case ENOTDIR:
+	case EEXIST:
+	case ELOOP:
+	case ENAMETOOLONG:
+		return USAGE;
+	case EBUSY:
+	case EACCES:
+	case EPERM:
+	case EROFS:
+	case ECANCELED:
+		return REFUSED;
+	default:
+		return INTERNAL;
+	}
+}
+
+int main(int count, char **arguments)
+{
+	struct request request = { 0 };
+
+	int status = run(&request, arguments + MIN(count, 1));
+	if (status < 0)
+		fprintf(stderr, "xcdctl-sim: %s\n", request.error.message);
+	xcd_strings_clear(&request.words);
+	return exit_status_of(status);
+}
