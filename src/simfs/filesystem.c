@@ -281,8 +281,9 @@ static int rename_entry(const char *from, const char *to, unsigned flags)
 		return -EINVAL;
 
 	int status = find_ordinary(host, from, &entry);
-	if (status == 0)
-		status = find_ordinary(host, folder_path, &folder);
+	if (status < 0)
+		return status;
+	status = find_ordinary(host, folder_path, &folder);
 	if (status < 0)
 		return status;
 

@@ -113,7 +113,7 @@ static void a_reload_mends_any_damage(UNUSED void **state)
 		"put dev x",
 		"put sys/class x",
 		"put sys/devices x",
-		"put " FIRST "drm x",
+		"put sys/bus/pci/devices/0000:05:00.0/drm x",
 		"unload",
 		"load",
 		"hide all",
