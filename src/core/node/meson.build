@@ -1,0 +1,9 @@
+core_sources += files(
+  'bdf.c',
+  'holders.c',
+  'kfd.c',
+  'node.c',
+  'pci.c',
+  'scan.c',
+  'visibility.c',
+)
