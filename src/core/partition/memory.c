@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+/* Changing the memory mode. A write only leaves a wish, which no file shows and the next driver reload fulfils. */
+#include "core/base/text.h"
+#include "core/partition/steps.h"
+
+#define SIM_CONTROL XCD_SIM_DIR "/control"
+
+static const char *find_modprobe(void)
+{
+	return access("/usr/sbin/modprobe", X_OK) == 0 ? "/usr/sbin/modprobe" : "/sbin/modprobe";
+}
+
+int xcd_reload_check(const struct xcd_switch *change, struct xcd_error *error)
+{
+	if (change->reload != XCD_RELOAD_NOW || change->host->source == XCD_SOURCE_SIMULATED)
+		return 0;
+	if (!change->host->is_running_system)
+		return xcd_fail(error, -ECANCELED,
+				"--reload would act on this machine and not on the --sysroot; "
+				"use --reload-with or --defer-reload");
+	return xcd_program_check(find_modprobe(), error);
+}
+
+static int reload_driver(const struct xcd_switch *change, struct xcd_error *error)
+{
+	int64_t limit_ms = change->reload_timeout_ms;
+
+	xcd_switch_tell(change, "reloading the driver, which can take minutes");
+	if (change->reload == XCD_RELOAD_WITH_PROGRAM)
+		return xcd_program_run((const char *[]){ change->reload_program, NULL }, limit_ms, error);
+
+	if (change->host->source == XCD_SOURCE_SIMULATED) {
+		int status = xcd_host_write(change->host, "reload\n", SIM_CONTROL);
+
+		return status < 0 ? xcd_fail(error, status, "reloading the driver failed: %s", strerror(-status)) : 0;
+	}
+
+	int status = xcd_program_run((const char *[]){ find_modprobe(), "-r", "amdgpu", NULL }, limit_ms, error);
+	return status ?: xcd_program_run((const char *[]){ find_modprobe(), "amdgpu", NULL }, limit_ms, error);
+}
+
+static const struct xcd_step *first_without_memory_mode(const struct xcd_node *node, const struct xcd_plan *plan)
+{
+	for (const struct xcd_step *step = plan->steps; step < plan->steps + plan->count; step++) {
+		const struct xcd_gpu *gpu = xcd_node_gpu(node, step->bdf);
+
+		if (!gpu || gpu->mode.memory != step->to.memory)
+			return step;
+	}
+	return NULL;
+}
+
+bool xcd_memory_is_done(const struct xcd_node *node, const struct xcd_plan *plan)
+{
+	return !first_without_memory_mode(node, plan);
+}
+
+/* To every GPU, since a node can have several hives. Without the driver there is no file, and only a load to do. */
+static int make_wish(const struct xcd_switch *change, bool *wished, struct xcd_error *error)
+{
+	for (const struct xcd_step *step = change->plan.steps; step < change->plan.steps + change->plan.count; step++) {
+		const char *name = xcd_memory_mode_name(step->to.memory);
+		char line[16];
+
+		xcd_format(line, sizeof(line), "%s\n", name);
+
+		int status = xcd_host_write(change->host, line, XCD_PCI_DIR "/%s/" XCD_MEMORY_FILE, step->bdf);
+		*wished |= status == 0 || status == -ETIMEDOUT;
+		if (status < 0 && !(status == -ENOENT && *wished))
+			return xcd_fail(error, -ECANCELED, "asking %s for %s failed: %s", step->bdf, name,
+					strerror(-status));
+	}
+	return 0;
+}
+
+static int read_back(const struct xcd_switch *change, struct xcd_error *error)
+{
+	AUTO_NODE struct xcd_node *node = NULL;
+
+	int status = xcd_node_scan(change->host, &node, error) ?: xcd_node_require_gpus(node, error);
+	if (status < 0)
+		return status;
+
+	const struct xcd_step *step = first_without_memory_mode(node, &change->plan);
+	if (step)
+		return xcd_fail(error, -ECANCELED, "%s is not in %s after the reload; see the kernel log", step->bdf,
+				xcd_memory_mode_name(step->to.memory));
+	return 0;
+}
+
+int xcd_change_memory(const struct xcd_switch *change, bool *wished, struct xcd_error *error)
+{
+	int status = xcd_wait_until_idle(change, true, error);
+
+	if (status == 0 && xcd_switch_interrupted(change))
+		status = xcd_fail(error, -ECANCELED, "interrupted");
+	if (status == 0)
+		status = make_wish(change, wished, error);
+	if (status < 0)
+		return status;
+	if (change->reload == XCD_RELOAD_LATER)
+		return -EINPROGRESS;
+	return reload_driver(change, error) ?: read_back(change, error);
+}

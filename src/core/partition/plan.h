@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* From the modes that are wanted to the steps that lead there. Planning changes nothing. */
+#pragma once
+
+#include "core/node/node.h"
+
+#define XCD_COMPUTE_FILE "current_compute_partition"
+#define XCD_MEMORY_FILE "current_memory_partition"
+
+struct xcd_goal {
+	char bdf[XCD_BDF_SIZE];
+	struct xcd_mode mode;
+};
+
+struct xcd_request {
+	size_t count;
+	struct xcd_goal goals[XCD_MAX_GPUS];
+};
+
+struct xcd_step {
+	char bdf[XCD_BDF_SIZE];
+	struct xcd_mode from;
+	struct xcd_mode to;
+	int devices_before; /* what an undo must bring back */
+};
+
+struct xcd_plan {
+	bool hook_called; /* in a record: monitoring may still be paused */
+	size_t count;
+	struct xcd_step steps[XCD_MAX_GPUS]; /* in the order of writing */
+};
+
+/* A later mode for the same GPU replaces the earlier one. */
+void xcd_request_add(struct xcd_request *request, const char *bdf, struct xcd_mode mode);
+
+/* Whether a request for all GPUs includes this one. A display adapter beside the accelerators is left out. */
+bool xcd_gpu_has_modes(const struct xcd_gpu *gpu);
+
+/* Asks for `mode` on all such GPUs, or gives -EOPNOTSUPP if there is none. */
+int xcd_request_all(struct xcd_request *request, const struct xcd_node *node, struct xcd_mode mode,
+		    struct xcd_error *error);
+
+/* Whether the GPU is in the mode, with all the devices that it should give. */
+bool xcd_gpu_is_in_mode(const struct xcd_node *node, const struct xcd_gpu *gpu, struct xcd_mode mode);
+
+/*
+ * Gives -EOPNOTSUPP for an impossible mode, -EINVAL for an unknown GPU, -ENODATA for one that does not tell its mode,
+ * and -ECANCELED for what cannot be done safely. A plan without steps means that the node is as wanted.
+ */
+int xcd_plan_make(const struct xcd_node *node, const struct xcd_request *request, struct xcd_plan *plan,
+		  struct xcd_warnings *warnings, struct xcd_error *error);
+
+/* Such a plan needs a driver reload, and cannot be undone. */
+bool xcd_plan_changes_memory(const struct xcd_plan *plan);
+
+/* Whether the caller may write the files that the plan needs. */
+int xcd_plan_check_access(struct xcd_host *host, const struct xcd_plan *plan, struct xcd_error *error);

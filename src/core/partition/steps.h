@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* The single moves of a switch, which switch.c puts in order. */
+#pragma once
+
+#include "core/partition/switch.h"
+
+void xcd_switch_tell(const struct xcd_switch *change, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static inline bool xcd_switch_interrupted(const struct xcd_switch *change)
+{
+	return change->interrupted && *change->interrupted;
+}
+
+/* Waits until no process holds a GPU of the plan, or with `whole_node` any GPU. */
+int xcd_wait_until_idle(const struct xcd_switch *change, bool whole_node, struct xcd_error *error);
+
+/* Each brings one GPU to the compute mode at one end of its step, and reads that back. One already there is left. */
+int xcd_step_forward(const struct xcd_switch *change, const struct xcd_step *step, struct xcd_error *error);
+int xcd_step_back(const struct xcd_switch *change, const struct xcd_step *step, struct xcd_error *error);
+
+/* Whether the GPU is at that end of its step. */
+bool xcd_step_is_done(const struct xcd_node *node, const struct xcd_step *step);
+bool xcd_step_is_undone(const struct xcd_node *node, const struct xcd_step *step);
+
+/* Whether the reload that `change` asks for can be done here. */
+int xcd_reload_check(const struct xcd_switch *change, struct xcd_error *error);
+
+bool xcd_memory_is_done(const struct xcd_node *node, const struct xcd_plan *plan);
+
+/* Asks for the plan's memory mode and reloads the driver. `*wished` is set once there may be no way back. */
+int xcd_change_memory(const struct xcd_switch *change, bool *wished, struct xcd_error *error);
