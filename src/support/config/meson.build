@@ -1,0 +1,4 @@
+tool_sources += files(
+  'layout.c',
+  'yaml.c',
+)

@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading a snapshot into memory. Nothing is unpacked, so no name or link in it can reach a real file. */
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "support/snapshot/snapshot.h"
+#include "support/tree/host.h"
+#include "support/util/alloc.h"
+#include "support/util/input.h"
+
+/* A node of 64 devices has about 10,000 entries and 2 MiB. */
+#define MOST_ENTRIES 200000
+#define MOST_BYTES (256 * MIB)
+#define MOST_FOLDERS_DEEP 32
+#define LARGEST_ERRNO 4095
+
+DEFINE_RELEASE(struct archive, archive_read_free)
+
+struct reader {
+	const char *name;
+	struct archive *archive;
+	struct tree *root;
+	uint64_t bytes;
+	struct xcd_error *error;
+};
+
+static int fail_damaged(const struct reader *reader)
+{
+	return xcd_fail(reader->error, -EBADMSG, "%s is not a whole .tar.gz archive: %s", reader->name,
+			archive_error_string(reader->archive) ?: "it ends early");
+}
+
+static int charge(struct reader *reader, uint64_t size)
+{
+	if (size > XCD_HOST_FILE_LIMIT || (reader->bytes += size) > MOST_BYTES)
+		return xcd_fail(reader->error, -EFBIG,
+				"%s is too large for a snapshot: the limits are %s a file and %s in all", reader->name,
+				xcd_size_text(XCD_HOST_FILE_LIMIT).text, xcd_size_text(MOST_BYTES).text);
+	return 0;
+}
+
+static int add(struct reader *reader, const char *path, mode_t mode, const void *data, size_t size)
+{
+	size_t depth = 0;
+
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
+		depth++;
+	if (depth > MOST_FOLDERS_DEEP)
+		return xcd_fail(reader->error, -EFBIG, "%s nests folders more than %d deep", reader->name,
+				MOST_FOLDERS_DEEP);
+	if (!tree_add(reader->root, path, mode, data, size))
+		return xcd_fail(reader->error, -EBADMSG,
+				"%s has the entry '%s', which leads outside it or through a "
+				"file or link",
+				reader->name, path);
+	return 0;
+}
+
+static int read_file(struct reader *reader, struct archive_entry *header, const char *path)
+{
+	uint64_t size = archive_entry_size(header);
+
+	int status = charge(reader, size);
+	if (status < 0)
+		return status;
+
+	AUTO_FREE char *data = xcalloc(size, 1);
+	if (size && archive_read_data(reader->archive, data, size) != (la_ssize_t)size)
+		return fail_damaged(reader);
+	return add(reader, path, S_IFREG | archive_entry_perm(header), data, size);
+}
+
+static int read_entry(struct reader *reader, struct archive_entry *header)
+{
+	const char *path = archive_entry_pathname(header);
+	const char *target = archive_entry_symlink(header);
+	struct tree *twin;
+
+	if (!path)
+		return fail_damaged(reader);
+	if (archive_entry_hardlink(header)) {
+		if (tree_find(reader->root, archive_entry_hardlink(header), false, &twin) < 0)
+			return xcd_fail(reader->error, -EBADMSG, "%s has '%s' as a hard link to a file that it lacks",
+					reader->name, path);
+		return charge(reader, twin->size) ?: add(reader, path, twin->mode, twin->data, twin->size);
+	}
+	if (target)
+		return charge(reader, strlen(target)) ?: add(reader, path, S_IFLNK | 0777, target, strlen(target));
+	if (archive_entry_filetype(header) == AE_IFDIR)
+		return add(reader, path, S_IFDIR | 0755, NULL, 0);
+	return read_file(reader, header, path);
+}
+
+static int read_entries(struct reader *reader)
+{
+	for (size_t count = 0; count < MOST_ENTRIES; count++) {
+		struct archive_entry *header;
+		int result = archive_read_next_header(reader->archive, &header);
+
+		if (result == ARCHIVE_EOF)
+			return 0;
+
+		int status = result == ARCHIVE_OK || result == ARCHIVE_WARN ? read_entry(reader, header)
+									    : fail_damaged(reader);
+		if (status < 0)
+			return status;
+	}
+	return xcd_fail(reader->error, -EFBIG, "%s has more than %d entries, too many for a snapshot", reader->name,
+			MOST_ENTRIES);
+}
+
+static bool apply_error_line(struct tree *root, char *line)
+{
+	struct tree *entry;
+	int number;
+
+	if (!xcd_equal(xcd_next_word(&line, " ") ?: "", "error") ||
+	    xcd_parse_int(xcd_next_word(&line, " ") ?: "", &number) < 0)
+		return false;
+	if (number <= 0 || number > LARGEST_ERRNO || tree_find(root, line, false, &entry) < 0)
+		return false;
+	entry->error = -number;
+	return true;
+}
+
+static int apply_manifest(const struct reader *reader)
+{
+	const struct tree *manifest = tree_child(reader->root, SNAPSHOT_MANIFEST);
+
+	if (!manifest && !tree_child(reader->root, "sys"))
+		return xcd_fail(reader->error, -EBADMSG, "%s is not a snapshot of a node: it has no sys/",
+				reader->name);
+	if (!manifest)
+		return 0;
+
+	AUTO_FREE char *text = xstrdup(manifest->data ?: "");
+	char *cursor = text;
+	const char *version = xcd_after(xcd_next_line(&cursor) ?: "", SNAPSHOT_MANIFEST " ");
+	if (version && !xcd_equal(version, SNAPSHOT_VERSION))
+		return xcd_fail(reader->error, -EBADMSG, "%s is a snapshot of format %s, which needs a newer xcdctl",
+				reader->name, version);
+
+	bool valid = version != NULL;
+	for (char *line; valid && (line = xcd_next_line(&cursor));)
+		valid = apply_error_line(reader->root, line);
+	return valid ? 0
+		     : xcd_fail(reader->error, -EBADMSG, "%s has a damaged " SNAPSHOT_MANIFEST " file", reader->name);
+}
+
+/* "tar czf node.tar.gz node" puts everything one folder down. */
+static struct tree *unwrap(struct tree *root)
+{
+	struct tree *only = root->child_count == 1 ? root->children[0] : NULL;
+
+	if (!only || tree_child(root, "sys") || !tree_child(only, "sys"))
+		return root;
+	root->child_count = 0;
+	only->parent = NULL;
+	tree_free(root);
+	return only;
+}
+
+int snapshot_open_memory(const char *name, const void *data, size_t size, struct xcd_host **result,
+			 struct xcd_error *error)
+{
+	AUTO(archive_read_free_at) struct archive *archive = must(archive_read_new());
+	AUTO_TREE struct tree *root = tree_new();
+	struct reader reader = { .name = name, .archive = archive, .root = root, .error = error };
+
+	archive_read_support_filter_gzip(archive);
+	archive_read_support_format_tar(archive);
+	if (archive_read_open_memory(archive, data, size) != ARCHIVE_OK)
+		return fail_damaged(&reader);
+
+	int status = read_entries(&reader);
+	if (status < 0)
+		return status;
+	reader.root = root = unwrap(root);
+	status = apply_manifest(&reader);
+	if (status == 0)
+		*result = tree_host_new(TAKE(root));
+	return status;
+}
+
+int snapshot_open(const char *path, struct xcd_host **result, struct xcd_error *error)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	AUTO_FREE char *data = NULL;
+	size_t size = 0;
+
+	int status = fd < 0 ? xcd_errno() : xcd_read_all(fd, MOST_BYTES, &data, &size);
+	if (status < 0)
+		return input_fail(path, status, error);
+	return snapshot_open_memory(path, data, size, result, error);
+}

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: MIT */
+/* Writing a snapshot. */
+#include <archive.h>
+#include <archive_entry.h>
+#include <time.h>
+
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "support/snapshot/snapshot.h"
+#include "support/util/alloc.h"
+#include "support/util/output.h"
+
+#define MOST_HUNG_FOLDERS 3
+
+DEFINE_RELEASE(struct archive, archive_write_free)
+DEFINE_RELEASE(struct archive_entry, archive_entry_free)
+
+struct order {
+	struct xcd_host *host;
+	struct xcd_strings hung_folders;
+	const char *path;
+	int fd;
+};
+
+struct outcome {
+	char reading[PATH_MAX];
+	size_t files;
+	struct xcd_error error;
+};
+
+static char *path_of(const char *folder, const struct tree *entry)
+{
+	return xasprintf("%s%s%s", folder, *folder ? "/" : "", entry->name);
+}
+
+static size_t list_errors(const struct tree *folder, const char *folder_path, FILE *manifest)
+{
+	size_t files = 0;
+
+	for (size_t i = 0; i < folder->child_count; i++) {
+		const struct tree *entry = folder->children[i];
+		AUTO_FREE char *path = path_of(folder_path, entry);
+
+		if (entry->error)
+			fprintf(manifest, "error %d %s\n", -entry->error, path);
+		files += S_ISREG(entry->mode) + list_errors(entry, path, manifest);
+	}
+	return files;
+}
+
+/* Gives the number of files. */
+static size_t add_manifest(struct tree *root)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size = 0;
+	FILE *manifest = must(open_memstream(&text, &size));
+
+	fputs(SNAPSHOT_MANIFEST " " SNAPSHOT_VERSION "\n", manifest);
+
+	size_t files = list_errors(root, "", manifest);
+	if (fclose(manifest) != 0)
+		out_of_memory();
+	tree_add(root, SNAPSHOT_MANIFEST, S_IFREG | 0644, text, size);
+	return files;
+}
+
+static bool write_folder(struct archive *archive, const struct tree *folder, const char *folder_path)
+{
+	for (size_t i = 0; i < folder->child_count; i++) {
+		const struct tree *entry = folder->children[i];
+		AUTO(archive_entry_free_at) struct archive_entry *header = must(archive_entry_new());
+		AUTO_FREE char *path = path_of(folder_path, entry);
+		size_t size = S_ISREG(entry->mode) ? entry->size : 0;
+
+		archive_entry_set_pathname(header, path);
+		archive_entry_set_mode(header, entry->mode);
+		archive_entry_set_mtime(header, time(NULL), 0);
+		archive_entry_set_size(header, (la_int64_t)size);
+		if (S_ISLNK(entry->mode))
+			archive_entry_set_symlink(header, entry->data);
+		if (archive_write_header(archive, header) < ARCHIVE_WARN ||
+		    (size && archive_write_data(archive, entry->data, size) < 0) || !write_folder(archive, entry, path))
+			return false;
+	}
+	return true;
+}
+
+static int capture_and_write(void *context, void *result)
+{
+	const struct order *order = context;
+	struct outcome *outcome = result;
+	AUTO_TREE struct tree *root = snapshot_capture(order->host, &order->hung_folders, outcome->reading);
+
+	*outcome->reading = '\0';
+	if (!root)
+		return xcd_fail(&outcome->error, -EAGAIN,
+				"the GPU topology keeps changing; is a partition switch under way?");
+	outcome->files = add_manifest(root);
+
+	AUTO(archive_write_free_at) struct archive *archive = must(archive_write_new());
+	archive_write_add_filter_gzip(archive);
+	archive_write_set_format_pax_restricted(archive);
+	archive_write_set_bytes_in_last_block(archive, 1);
+	if (archive_write_open_fd(archive, order->fd) != ARCHIVE_OK || !write_folder(archive, root, "") ||
+	    archive_write_close(archive) != ARCHIVE_OK)
+		return xcd_fail(&outcome->error, -EIO, "cannot write %s: %s", order->path,
+				archive_errno(archive) > 0 ? strerror(archive_errno(archive)) : "libarchive failed");
+	return 0;
+}
+
+/* A node whose driver hangs is just the one that a bug report is about, so the rest of it is still saved. */
+static int save_around_hangs(struct order *order, struct outcome *outcome, struct xcd_warnings *warnings)
+{
+	for (;;) {
+		int status = xcd_host_guard(order->host, capture_and_write, order, outcome, sizeof(*outcome));
+		char *slash = strrchr(outcome->reading, '/');
+
+		if (status != -ETIMEDOUT)
+			return status;
+		if (!slash || order->hung_folders.count == MOST_HUNG_FOLDERS)
+			return xcd_fail(&outcome->error, status, "the snapshot did not finish within %s",
+					xcd_duration_text(order->host->timeout_ms).text);
+		xcd_warn(warnings, "timed_out", "reading /%s did not end in time, so its folder is saved as unreadable",
+			 outcome->reading);
+		slash[1] = '\0';
+		xstrings_add(&order->hung_folders, outcome->reading);
+	}
+}
+
+int snapshot_save(struct xcd_host *host, const char *path, size_t *files, struct xcd_warnings *warnings,
+		  struct xcd_error *error)
+{
+	AUTO_OUTPUT struct output output = { 0 };
+	struct outcome outcome = { .error = { "the snapshot's child process failed" } };
+
+	int status = output_open(&output, path, error);
+	if (status < 0)
+		return status;
+
+	struct order order = { .host = host, .path = path, .fd = fileno(output.stream) };
+	status = save_around_hangs(&order, &outcome, warnings);
+	xcd_strings_clear(&order.hung_folders);
+	if (status < 0)
+		return xcd_fail(error, status, "%s", outcome.error.message);
+	*files = outcome.files;
+	return output_commit(&output, error);
+}

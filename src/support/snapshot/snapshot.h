@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* A node's files in a .tar.gz, which then serves as a read-only host. */
+#pragma once
+
+#include "core/host/host.h"
+#include "support/tree/tree.h"
+
+/*
+ * At the top of the archive: "xcdctl-snapshot 1", then "error ERRNO PATH" for each file that could not be read and
+ * each device node that could not be used. An archive of a plain directory has none, and needs none.
+ */
+#define SNAPSHOT_MANIFEST "xcdctl-snapshot"
+#define SNAPSHOT_VERSION "1"
+
+/* `files` gets the number of files saved. */
+int snapshot_save(struct xcd_host *host, const char *path, size_t *files, struct xcd_warnings *warnings,
+		  struct xcd_error *error);
+
+int snapshot_open(const char *path, struct xcd_host **result, struct xcd_error *error);
+int snapshot_open_memory(const char *name, const void *data, size_t size, struct xcd_host **result,
+			 struct xcd_error *error);
+
+/* Copies the files that data/snapshot.txt lists. Each path is put in `reading` first, in case the read hangs. */
+struct tree *snapshot_capture(struct xcd_host *host, const struct xcd_strings *hung_folders, char reading[PATH_MAX]);
