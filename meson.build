@@ -50,6 +50,18 @@ tool = declare_dependency(
 
 xcdctl = executable('xcdctl', cli_sources, dependencies: tool, install: true)
 
+libxcdctl = shared_library('xcdctl', library_sources,
+  version: '1.0.0',
+  include_directories: includes,
+  link_with: core,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / library_symbols,
+  link_depends: library_symbols,
+  install: true)
+install_headers('include/xcdctl/error.h', 'include/xcdctl/xcdctl.h', subdir: 'xcdctl')
+import('pkgconfig').generate(name: 'libxcdctl', description: 'AMD Instinct GPUs and their partitions, read-only',
+  libraries: ['-L${libdir}', '-lxcdctl'])
+executable('list-devices', 'examples/list-devices.c', include_directories: 'include', link_with: libxcdctl)
+
 fuse = dependency('fuse3', required: get_option('fuse'))
 if fuse.found() and simfs_sources.length() > 0
   executable('xcdctl-sim', simfs_sources, dependencies: [tool, fuse], install: true)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/host/host.h"
+#include "core/node/node.h"
 #include "support/render/json.h"
 
 enum exit_status {
@@ -89,6 +89,16 @@ int cli_exclusive(struct cli *cli, ...) __attribute__((sentinel));
 
 /* host.c. Opens `cli->host` as --sim and --sysroot say, and tells the user if it is simulated. */
 int cli_open_host(struct cli *cli);
+
+/* Opens the host, scans it and passes on the warnings. Gives -ENODEV, with `*node` set, if there is no GPU to use. */
+int cli_scan_node(struct cli *cli, struct xcd_node **node);
+void cli_warn_of_journal(struct cli *cli);
+
+/* The model that `name` means, or with NULL that of the node. */
+int cli_choose_model(struct cli *cli, const char *name, const struct xcd_model **model);
+
+/* node_render.c. As a tree, or as `gpus` in the document. */
+void cli_render_node(struct cli *cli, const struct xcd_node *node);
 
 /* help.c */
 void cli_help(const struct cli *cli);

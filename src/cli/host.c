@@ -3,15 +3,20 @@
 #include <sys/stat.h>
 
 #include "cli/cli.h"
+#include "core/partition/journal.h"
 #include "support/sim/sim.h"
+#include "support/snapshot/snapshot.h"
 
 static int open_chosen(struct cli *cli)
 {
 	const char *spec = cli_value(cli, "sim");
 	const char *root = cli_value(cli, "sysroot") ?: "/";
+	struct stat info;
 
 	if (spec)
 		return sim_open(spec, &cli->host, &cli->error);
+	if (stat(root, &info) == 0 && !S_ISDIR(info.st_mode))
+		return snapshot_open(root, &cli->host, &cli->error);
 	return xcd_host_open_directory(root, &cli->host, &cli->error);
 }
 
@@ -29,5 +34,38 @@ int cli_open_host(struct cli *cli)
 		json_add_text(cli->json, "source", xcd_source_name(cli->host->source));
 	else if (cli->host->source == XCD_SOURCE_SIMULATED)
 		cli_note("this node is simulated");
+	return 0;
+}
+
+int cli_scan_node(struct cli *cli, struct xcd_node **node)
+{
+	int status = cli_open_host(cli) ?: xcd_node_scan(cli->host, node, &cli->error);
+
+	if (status < 0)
+		return status;
+	xcd_warnings_merge(&cli->warnings, &(*node)->warnings);
+	return xcd_node_require_gpus(*node, &cli->error);
+}
+
+void cli_warn_of_journal(struct cli *cli)
+{
+	if (xcd_journal_exists(cli->host))
+		xcd_warn(&cli->warnings, "unfinished_switch",
+			 "a partition switch is under way or unfinished; 'xcdctl partition recover' settles it");
+}
+
+int cli_choose_model(struct cli *cli, const char *name, const struct xcd_model **model)
+{
+	AUTO_NODE struct xcd_node *node = NULL;
+
+	if (name)
+		return xcd_model_find(name, model, &cli->error);
+
+	int status = cli_open_host(cli) ?: xcd_node_scan(cli->host, &node, &cli->error);
+	if (status < 0)
+		return status;
+	*model = xcd_node_model(node);
+	if (!*model)
+		return xcd_fail(&cli->error, -ENODATA, "found no GPU of a known model here; name one, such as MI300A");
 	return 0;
 }

@@ -18,5 +18,3 @@ core_sources += files(
   'support.c',
   'target.c',
 )
-
-cli_sources += files('../../cli/spec.c', '../../cli/spec_details.c', '../../cli/spec_json.c', '../../cli/spec_list.c')

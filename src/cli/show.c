@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+#include "cli/commands.h"
+#include "core/node/visibility.h"
+
+static void warn_of_masks(struct cli *cli, const struct xcd_node *node)
+{
+	const struct xcd_masks masks = {
+		.rocr = getenv("ROCR_VISIBLE_DEVICES"),
+		.hip = getenv("HIP_VISIBLE_DEVICES"),
+		.cuda = getenv("CUDA_VISIBLE_DEVICES"),
+	};
+	struct xcd_view view;
+	size_t unmoved = 0;
+
+	xcd_node_view(node, NULL, &view);
+
+	size_t usable = view.count;
+	xcd_node_view(node, &masks, &view);
+	for (size_t i = 0; i < view.count; i++)
+		unmoved += view.items[i].device->hip_index == (int)i;
+	if (unmoved < usable)
+		xcd_warn(&cli->warnings, "masked",
+			 "the HIP indices are those before *_VISIBLE_DEVICES, which here leave %zu of %zu devices and "
+			 "number them from 0",
+			 view.count, usable);
+}
+
+static int run(struct cli *cli)
+{
+	AUTO_NODE struct xcd_node *node = NULL;
+
+	int status = cli_scan_node(cli, &node);
+	if (!node)
+		return status;
+
+	cli_render_node(cli, node);
+	cli_warn_of_journal(cli);
+	if (cli->host->source != XCD_SOURCE_SYSROOT)
+		warn_of_masks(cli, node);
+	return status;
+}
+
+const struct command command_show = {
+	.name = "show",
+	.summary = "show this node's GPUs and their partitions",
+	.description = "Show each GPU by its PCI address, with its partitions below it. HIP is the index that programs "
+		       "use, and SMI the one that amd-smi uses. Both change with the modes; the address does not. "
+		       "This only reads, and opens no device.",
+	.examples = "xcdctl show\n"
+		    "xcdctl show --sim 2xMI300A:cpx",
+	.run = run,
+};

@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: MIT */
+#include "cli/switching.h"
+
+#include "core/base/text.h"
+#include "core/node/holders.h"
+#include "core/partition/journal.h"
+#include "support/render/table.h"
+
+#define DEFAULT_WAIT_MS 5000
+#define DEFAULT_RELOAD_TIMEOUT_MS 300000
+
+const struct cli_option switching_options[] = {
+	{ "wait", "SECONDS", .help = "how long to wait for a busy GPU (5)" },
+	{ "hook", "PATH", .help = "run PATH with 'pre' before the switch, and always with 'post' after it" },
+	{ "reload", .help = "for a memory mode: reload amdgpu with modprobe" },
+	{ "reload-with", "PATH", .help = "for a memory mode: run PATH to reload amdgpu" },
+	{ "defer-reload", .help = "for a memory mode: ask for it and leave the reload to you (exit 5)" },
+	{ 0 },
+};
+
+const struct cli_option dry_run_options[] = {
+	{ "dry-run", .help = "check and show the steps, and change nothing" },
+	{ 0 },
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interruption(UNUSED int signal_number)
+{
+	interrupted = 1;
+}
+
+static void tell(const char *message)
+{
+	cli_note("%s", message);
+}
+
+static enum xcd_reload chosen_reload(const struct cli *cli)
+{
+	if (cli_flag(cli, "reload"))
+		return XCD_RELOAD_NOW;
+	if (cli_flag(cli, "reload-with"))
+		return XCD_RELOAD_WITH_PROGRAM;
+	return cli_flag(cli, "defer-reload") ? XCD_RELOAD_LATER : XCD_RELOAD_NEVER;
+}
+
+int switching_setup(struct cli *cli, struct xcd_switch *change)
+{
+	*change = (struct xcd_switch){
+		.host = cli->host,
+		.wait_ms = DEFAULT_WAIT_MS,
+		.hook = cli_value(cli, "hook"),
+		.reload = chosen_reload(cli),
+		.reload_program = cli_value(cli, "reload-with"),
+		.reload_timeout_ms = cli_flag(cli, "timeout") ? cli->timeout_ms : DEFAULT_RELOAD_TIMEOUT_MS,
+		.interrupted = &interrupted,
+		.progress = isatty(STDERR_FILENO) ? tell : NULL,
+		.warnings = &cli->warnings,
+	};
+	return cli_exclusive(cli, "reload", "reload-with", "defer-reload", NULL)
+		       ?: cli_duration(cli, "wait", &change->wait_ms);
+}
+
+int switching_lock(struct cli *cli, const struct xcd_switch *change, int *lock)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+
+	int status = xcd_partition_lock(cli->host, MAX(cli->timeout_ms, change->wait_ms), lock, &cli->error);
+	for (size_t i = 0; i < ARRAY_SIZE(signals) && status == 0; i++) {
+		if (signal(signals[i], note_interruption) == SIG_IGN)
+			signal(signals[i], SIG_IGN);
+	}
+	return status;
+}
+
+int switching_scan(struct cli *cli, struct xcd_node **node)
+{
+	int status = cli_open_host(cli) ?: xcd_node_scan(cli->host, node, &cli->error);
+
+	if (status == 0 && xcd_node_require_gpus(*node, &cli->error) < 0) {
+		cli->error_status = EXIT_REFUSED;
+		return -ENODEV;
+	}
+	return status;
+}
+
+int switching_finish(struct cli *cli, int status)
+{
+	bool incomplete = status == -EINPROGRESS || status == -ENOTRECOVERABLE;
+	AUTO_NODE struct xcd_node *node = NULL;
+	struct xcd_error error;
+
+	if (status < 0 && !incomplete && !cli->json)
+		return status;
+	if (xcd_node_scan(cli->host, &node, &error) < 0) {
+		xcd_warn(&cli->warnings, "state_unknown", "cannot show the node's state: %s", error.message);
+		return status;
+	}
+	xcd_warnings_merge(&cli->warnings, &node->warnings);
+	cli_render_node(cli, node);
+	return status;
+}
+
+static void describe_plan(struct cli *cli, const struct xcd_plan *plan)
+{
+	json_object *steps = json_add_array(cli->json, "steps");
+
+	for (const struct xcd_step *step = plan->steps; step < plan->steps + plan->count; step++) {
+		json_object *object = json_add_object(steps, NULL);
+
+		json_add_text(object, "bdf", step->bdf);
+		json_add_text(object, "from", xcd_mode_text(step->from).text);
+		json_add_text(object, "to", xcd_mode_text(step->to).text);
+	}
+	json_add_bool(cli->json, "needs_reload", xcd_plan_changes_memory(plan));
+	json_add_bool(cli->json, "dry_run", cli_flag(cli, "dry-run"));
+}
+
+static void print_plan(const struct xcd_node *node, const struct xcd_plan *plan)
+{
+	static const struct table_column columns[] = {
+		{ "GPU" }, { "MODEL" }, { "FROM" }, { "TO" }, { "DEVICES", COLUMN_RIGHT },
+	};
+	AUTO_TABLE struct table *table = table_new(columns, ARRAY_SIZE(columns));
+
+	for (const struct xcd_step *step = plan->steps; step < plan->steps + plan->count; step++) {
+		const struct xcd_gpu *gpu = xcd_node_gpu(node, step->bdf);
+
+		table_row(table);
+		table_text(table, step->bdf);
+		table_text(table, xcd_gpu_name(gpu));
+		table_text(table, xcd_mode_text(step->from).text);
+		table_text(table, xcd_mode_text(step->to).text);
+		table_amount(table, xcd_mode_devices(step->to.compute, gpu->xcds));
+	}
+	table_print(table, stdout);
+	if (xcd_plan_changes_memory(plan))
+		puts("The memory mode needs a driver reload (--reload, --reload-with or --defer-reload), "
+		     "and cannot be taken back.");
+	puts("This was a dry run: nothing was changed.");
+}
+
+static void warn_of_holders(struct cli *cli, const struct xcd_node *node, const struct xcd_plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		struct xcd_holders holders;
+		char names[256];
+
+		xcd_holders_find(cli->host, xcd_node_gpu(node, plan->steps[i].bdf), &holders);
+		xcd_holders_text(&holders, names, sizeof(names));
+		if (holders.count > 0)
+			xcd_warn(&cli->warnings, "busy", "%s is held by %s", plan->steps[i].bdf, names);
+	}
+}
+
+static int rehearse(struct cli *cli, const struct xcd_node *node, const struct xcd_plan *plan)
+{
+	cli_warn_of_journal(cli);
+	warn_of_holders(cli, node, plan);
+	if (cli->json)
+		return switching_finish(cli, 0);
+	if (plan->count > 0)
+		print_plan(node, plan);
+	else
+		puts("Already so: there is nothing to change.");
+	return 0;
+}
+
+/* What can be refused without the lock is, so that a refusal leaves not even a lock file. */
+static int perform(struct cli *cli, struct xcd_switch *change, const struct xcd_request *request, bool unfinished)
+{
+	AUTO_CLOSE int lock = -1;
+
+	if (change->plan.count == 0 && !unfinished)
+		return 0;
+
+	int status = unfinished ? 0 : xcd_partition_permit(change, &cli->error);
+	if (status == 0)
+		status = switching_lock(cli, change, &lock);
+	if (status < 0)
+		return status;
+
+	status = xcd_partition_switch(change, request, &cli->error);
+	if (status == -EBUSY && !interrupted)
+		xcd_append(cli->error.message, sizeof(cli->error.message), " Free it, or retry with --wait %d.",
+			   (int)MAX(60, 2 * change->wait_ms / 1000));
+	return status;
+}
+
+int switching_run(struct cli *cli, const struct xcd_node *node, const struct xcd_request *request)
+{
+	bool unfinished = xcd_journal_exists(cli->host);
+	bool dry_run = cli_flag(cli, "dry-run");
+	struct xcd_switch change;
+
+	int status = switching_setup(cli, &change);
+	if (status < 0)
+		return status;
+
+	/* Halfway through another switch, the node is no ground for a refusal; the plan is made again under the lock.
+	 */
+	status = xcd_partition_prepare(&change, node, request, &cli->error);
+	if (!dry_run && (status == 0 || unfinished))
+		status = perform(cli, &change, request, unfinished);
+	if (cli->json)
+		describe_plan(cli, &change.plan);
+	if (status == 0 && dry_run)
+		return rehearse(cli, node, &change.plan);
+	if (status == 0 && change.plan.count == 0 && !cli->json)
+		cli_note("already so: nothing was changed");
+	return switching_finish(cli, status);
+}
