@@ -39,7 +39,7 @@ int simfs_mount(struct xcd_host *host, const char *folder, bool foreground, stru
 	if (geteuid() == 0)
 		xstrings_add(&arguments, "-oallow_other");
 	if (fuse_version() >= FIRST_VERSION_WITH_THREAD_LIMIT)
-		xstrings_add(&arguments, "-omax_threads=1024");
+		xstrings_add(&arguments, "-omax_threads=1024,max_idle_threads=16");
 	if (foreground)
 		xstrings_add(&arguments, "-f");
 	xstrings_add(&arguments, path);
