@@ -17,12 +17,16 @@ struct capture {
 	struct xcd_host *host;
 	struct tree *root;
 	const struct xcd_strings *hung_folders;
-	char *reading;
+	struct snapshot_progress *progress;
 };
 
 static int copy_link(void *context, const char *path, char target[PATH_MAX])
 {
 	const struct capture *capture = context;
+	struct tree *known;
+
+	if (tree_find(capture->root, path, false, &known) == 0)
+		return S_ISLNK(known->mode) && xcd_copy(target, PATH_MAX, known->data) ? 0 : -EINVAL;
 
 	int status = xcd_host_read_link(capture->host, target, "%s", path);
 	if (status == 0)
@@ -56,7 +60,8 @@ static void copy(struct capture *capture, const char *path)
 		return;
 	}
 
-	xcd_copy(capture->reading, PATH_MAX, resolved);
+	xcd_copy(capture->progress->path, PATH_MAX, resolved);
+	capture->progress->since_ms = xcd_now_ms();
 	if (has_hung(capture, resolved))
 		status = -ETIMEDOUT;
 	else if (xcd_after(resolved, "dev/") && !xcd_equal(resolved, "dev/kmsg"))
@@ -174,13 +179,14 @@ static void copy_all(struct capture *capture)
 	copy_holder_names(capture);
 }
 
-struct tree *snapshot_capture(struct xcd_host *host, const struct xcd_strings *hung_folders, char reading[PATH_MAX])
+struct tree *snapshot_capture(struct xcd_host *host, const struct xcd_strings *hung_folders,
+			      struct snapshot_progress *progress)
 {
 	for (int attempt = 0; attempt < CAPTURE_ATTEMPTS; attempt++) {
 		AUTO_TREE struct tree *root = tree_new();
 		uint64_t generation = xcd_kfd_generation(host);
 
-		copy_all(&(struct capture){ host, root, hung_folders, reading });
+		copy_all(&(struct capture){ host, root, hung_folders, progress });
 		if (generation == xcd_kfd_generation(host))
 			return TAKE(root);
 	}

@@ -23,7 +23,7 @@ struct order {
 };
 
 struct outcome {
-	char reading[PATH_MAX];
+	struct snapshot_progress progress;
 	size_t files;
 	struct xcd_error error;
 };
@@ -89,9 +89,9 @@ static int capture_and_write(void *context, void *result)
 {
 	const struct order *order = context;
 	struct outcome *outcome = result;
-	AUTO_TREE struct tree *root = snapshot_capture(order->host, &order->hung_folders, outcome->reading);
+	AUTO_TREE struct tree *root = snapshot_capture(order->host, &order->hung_folders, &outcome->progress);
 
-	*outcome->reading = '\0';
+	*outcome->progress.path = '\0';
 	if (!root)
 		return xcd_fail(&outcome->error, -EAGAIN,
 				"the GPU topology keeps changing; is a partition switch under way?");
@@ -113,17 +113,19 @@ static int save_around_hangs(struct order *order, struct outcome *outcome, struc
 {
 	for (;;) {
 		int status = xcd_host_guard(order->host, capture_and_write, order, outcome, sizeof(*outcome));
-		char *slash = strrchr(outcome->reading, '/');
+		char *slash = strrchr(outcome->progress.path, '/');
+		bool hung = slash && xcd_now_ms() - outcome->progress.since_ms >= order->host->timeout_ms / 2;
 
 		if (status != -ETIMEDOUT)
 			return status;
-		if (!slash || order->hung_folders.count == MOST_HUNG_FOLDERS)
-			return xcd_fail(&outcome->error, status, "the snapshot did not finish within %s",
+		if (!hung || order->hung_folders.count == MOST_HUNG_FOLDERS)
+			return xcd_fail(&outcome->error, status,
+					"the snapshot did not finish within %s; raise --timeout",
 					xcd_duration_text(order->host->timeout_ms).text);
 		xcd_warn(warnings, "timed_out", "reading /%s did not end in time, so its folder is saved as unreadable",
-			 outcome->reading);
+			 outcome->progress.path);
 		slash[1] = '\0';
-		xstrings_add(&order->hung_folders, outcome->reading);
+		xstrings_add(&order->hung_folders, outcome->progress.path);
 	}
 }
 

@@ -20,5 +20,12 @@ int snapshot_open(const char *path, struct xcd_host **result, struct xcd_error *
 int snapshot_open_memory(const char *name, const void *data, size_t size, struct xcd_host **result,
 			 struct xcd_error *error);
 
-/* Copies the files that data/snapshot.txt lists. Each path is put in `reading` first, in case the read hangs. */
-struct tree *snapshot_capture(struct xcd_host *host, const struct xcd_strings *hung_folders, char reading[PATH_MAX]);
+/* What is being read, in case that hangs. */
+struct snapshot_progress {
+	char path[PATH_MAX];
+	int64_t since_ms;
+};
+
+/* Copies the files that data/snapshot.txt lists. NULL if the topology does not hold still. */
+struct tree *snapshot_capture(struct xcd_host *host, const struct xcd_strings *hung_folders,
+			      struct snapshot_progress *progress);
