@@ -63,7 +63,7 @@ import('pkgconfig').generate(name: 'libxcdctl', description: 'AMD Instinct GPUs 
 executable('list-devices', 'examples/list-devices.c', include_directories: 'include', link_with: libxcdctl)
 
 fuse = dependency('fuse3', required: get_option('fuse'))
-if fuse.found() and simfs_sources.length() > 0
+if fuse.found()
   executable('xcdctl-sim', simfs_sources, dependencies: [tool, fuse], install: true)
 endif
 
