@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import conda
 import rocm_smi_sandbox as sandbox
 from common import BUILD, Contender, compare
 
