@@ -1,5 +1,12 @@
 tool_sources += files(
+  'csv.c',
   'json.c',
+  'markup.c',
   'table.c',
   'utf8.c',
 )
+
+tool_sources += custom_target('page-style',
+  input: '../../../data/page.css',
+  output: 'page_style.c',
+  command: [embed, 'page_style', '@INPUT@', '@OUTPUT@'])

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/* Verdicts with their evidence. A check starts as unknown, and only something that was seen can make it pass. */
+#pragma once
+
+#include "core/base/strings.h"
+
+/* From best to worst. */
+enum verdict {
+	VERDICT_PASS,
+	VERDICT_WAIVED,
+	VERDICT_UNKNOWN,
+	VERDICT_FAIL,
+};
+
+struct evidence {
+	char *file;
+	size_t line; /* 0 for the file as a whole */
+	char *quote; /* or NULL */
+};
+
+struct check {
+	char *id;
+	enum verdict verdict;
+	double value; /* NaN if there is none, as for the limit */
+	double limit;
+	bool limit_is_ceiling;
+	const char *unit;	 /* a constant, or NULL */
+	char *message;		 /* NULL until something is found */
+	char *fix;		 /* what to do about it, or NULL */
+	struct xcd_strings bdfs; /* the GPUs at fault */
+	struct evidence *evidence;
+	size_t evidence_count;
+};
+
+/* Start from { 0 }. */
+struct checks {
+	struct check **items;
+	size_t count;
+};
+
+const char *verdict_name(enum verdict verdict);
+
+/* 0 for pass, 1 for fail and 3 for unknown. */
+int verdict_exit_status(enum verdict verdict);
+
+/* Adds a check, or finds the one with this id. It stays where it is for as long as the list lives. */
+struct check *checks_add(struct checks *checks, const char *id);
+struct check *checks_find(const struct checks *checks, const char *id);
+void checks_clear(struct checks *checks);
+#define AUTO_CHECKS AUTO(checks_clear)
+
+/* The worst of them, with waived counted as pass. Without any check it is unknown. */
+enum verdict checks_verdict(const struct checks *checks);
+
+/*
+ * Records a finding. The first sets the verdict, a worse one replaces it, and a better one is dropped.
+ * Gives whether this finding is now the one that the message tells of.
+ */
+bool check_find(struct check *check, enum verdict verdict, const char *format, ...) PRINTF_LIKE(3, 4);
+
+void check_advise(struct check *check, const char *format, ...) PRINTF_LIKE(2, 3);
+void check_blame(struct check *check, const char *bdf);
+
+/* Keeps the first few citations, so that a flood of them costs no memory. `quote` may be NULL. */
+void check_cite(struct check *check, const char *file, size_t line, const char *quote);
+
+/* Whether `selector` is the id or stands above it, as "rvs" does above "rvs.gst". */
+bool check_id_within(const char *id, const char *selector);

@@ -1,0 +1,4 @@
+tool_sources += files(
+  'check.c',
+  'render.c',
+)
