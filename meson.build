@@ -21,10 +21,15 @@ includes = include_directories('include', 'src')
 
 libraries = [
   cc.find_library('m'),
+  dependency('hwloc', version: '>= 2.0'),
   dependency('json-c'),
   dependency('libarchive'),
+  dependency('libpcre2-8'),
   dependency('smartcols'),
+  dependency('sqlite3'),
+  dependency('threads'),
   dependency('yaml-0.1'),
+  dependency('zlib'),
 ]
 
 # Each folder adds its sources to the list of its layer.
@@ -33,9 +38,12 @@ tool_sources = []
 cli_sources = []
 
 foreach folder : [
-  'core/base', 'core/host', 'core/catalog', 'core/node', 'core/partition',
+  'core/base', 'core/host', 'core/catalog', 'core/node', 'core/partition', 'core/job',
   'support/util', 'support/render', 'support/tree', 'support/config', 'support/snapshot', 'support/sim',
-  'cli', 'lib', 'simfs',
+  'support/check', 'support/klog', 'support/slurm',
+  'accept', 'accept/run', 'accept/report', 'fleet', 'health', 'bind', 'advise', 'vllm',
+  'profile', 'profile/readers', 'profile/engine', 'profile/metrics', 'profile/roofline', 'profile/occupancy',
+  'cli', 'lib', 'simfs', 'spank',
 ]
   subdir('src' / folder)
 endforeach
@@ -65,6 +73,19 @@ executable('list-devices', 'examples/list-devices.c', include_directories: 'incl
 fuse = dependency('fuse3', required: get_option('fuse'))
 if fuse.found()
   executable('xcdctl-sim', simfs_sources, dependencies: [tool, fuse], install: true)
+endif
+
+# A plugin loads only in the Slurm release whose header it was built with.
+if cc.has_header('slurm/spank.h', required: get_option('slurm')) and spank_sources.length() > 0
+  spank_symbols = 'src/spank/spank_xcdctl.sym'
+  shared_module('spank_xcdctl', spank_sources,
+    name_prefix: '',
+    include_directories: includes,
+    link_with: core,
+    link_args: '-Wl,--version-script=' + meson.current_source_dir() / spank_symbols,
+    link_depends: spank_symbols,
+    install: true,
+    install_dir: get_option('libdir') / 'xcdctl')
 endif
 
 subdir('tests/unit')

@@ -2,7 +2,7 @@
 /* Every command, in the order of --help. */
 #include "cli/commands.h"
 
-const struct command *const commands[] = {
+const struct command *commands[] = {
 	&command_spec,
 	&command_show,
 	&command_snapshot,
@@ -12,5 +12,34 @@ const struct command *const commands[] = {
 	&command_partition_check,
 	&command_partition_export,
 	&command_partition_recover,
+	&command_bind,
+	&command_slurm_gres,
+	&command_slurm_check,
+	&command_accept_plan,
+	&command_accept_run,
+	&command_accept_judge,
+	&command_fleet_run,
+	&command_fleet_report,
+	&command_health,
+	&command_doctor,
+	&command_analyze,
+	&command_roofline,
+	&command_occupancy,
+	&command_advise,
+	&command_vllm_fit,
+	&command_vllm_plan,
+	&command_vllm_report,
 	NULL,
 };
+
+/* A command that is not linked in has no address. */
+__attribute__((constructor)) static void drop_absent_commands(void)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (commands[i])
+			commands[kept++] = commands[i];
+	}
+	commands[kept] = NULL;
+}

@@ -148,7 +148,7 @@ const struct command command_spec = {
 	.name = "spec",
 	.operands = "[MODEL...]",
 	.most_operands = ANY_NUMBER,
-	.summary = "Look up the specifications of GPU models",
+	.summary = "look up the specifications of GPU models",
 	.description = "Lists all models, or shows the named ones side by side. A MODEL is a name, an LLVM target\n"
 		       "or a PCI id. Peaks are dense, and computed from CUs, clock and operations per clock.",
 	.examples = "xcdctl spec MI300X MI355X\n"
