@@ -34,7 +34,7 @@ def main() -> int:
         sys.exit(f"{__doc__} Takes no arguments.")
     try:
         sandbox.prepare()
-    except sandbox.Unavailable as reason:
+    except conda.Unavailable as reason:
         sys.exit(str(reason))
     with tempfile.TemporaryDirectory() as node:
         subprocess.run([str(BUILD / "xcdctl-sim"), "export", SPEC, node], check=True)

@@ -11,13 +11,12 @@ static int read_request(struct cli *cli, int (*scan)(struct cli *cli, struct xcd
 			struct xcd_request *request)
 {
 	AUTO_CONFIG struct config *file = NULL;
-	const struct config *layout = NULL;
+	const struct config *layout;
 
 	int status = config_load(cli->operands.items[0], &file, &cli->error);
-	if (status == 0)
-		status = layout_choose(file, cli->operands.items[1], &layout, &cli->error);
-	if (status == 0)
-		status = scan(cli, node);
+	if (status < 0)
+		return status;
+	status = layout_choose(file, cli->operands.items[1], &layout, &cli->error) ?: scan(cli, node);
 	if (status < 0)
 		return status;
 	if (cli->json)

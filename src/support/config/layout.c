@@ -64,9 +64,9 @@ static int check_layouts(const struct config *layouts, struct xcd_error *error)
 		const struct config *layout = layouts->items[i];
 		struct rule rule;
 
-		status = config_expect(layout, CONFIG_LIST, "a layout", error);
-		if (status == 0 && layout->count == 0)
+		if (layout->kind == CONFIG_LIST && layout->count == 0)
 			return config_fail(layout, error, "the layout '%s' has no rules", layout->key);
+		status = config_expect(layout, CONFIG_LIST, "a layout", error);
 		for (size_t j = 0; j < layout->count && status == 0; j++)
 			status = read_rule(layout->items[j], &rule, error);
 	}
@@ -103,7 +103,7 @@ int layout_choose(const struct config *file, const char *name, const struct conf
 				 ?: config_text(file, "default", &fallback, error);
 	if (status < 0)
 		return status;
-	if (!layouts || (layouts->kind == CONFIG_MAP && layouts->count == 0))
+	if (!layouts || layouts->count == 0)
 		return config_fail(file, error, "there are no 'layouts'; 'xcdctl partition export' shows the format");
 
 	status = check_layouts(layouts, error);
@@ -113,10 +113,9 @@ int layout_choose(const struct config *file, const char *name, const struct conf
 		return fail_choice(layouts, fallback, error);
 
 	name = name ?: fallback;
-	if (name)
-		*layout = config_get(layouts, name);
-	else
-		*layout = layouts->count == 1 ? layouts->items[0] : NULL;
+	if (!name && layouts->count == 1)
+		name = layouts->items[0]->key;
+	*layout = name ? config_get(layouts, name) : NULL;
 	return *layout ? 0 : fail_choice(layouts, name, error);
 }
 
