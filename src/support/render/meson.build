@@ -2,6 +2,7 @@ tool_sources += files(
   'csv.c',
   'json.c',
   'markup.c',
+  'svg.c',
   'table.c',
   'utf8.c',
 )
