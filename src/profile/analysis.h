@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+/* A capture, evaluated: the GPU that it ran on, its kernels with what bounds them, and the metric tables. */
+#pragma once
+
+#include "core/base/strings.h"
+#include "core/catalog/mode.h"
+#include "core/catalog/model.h"
+
+/* The logical GPU that was profiled: one partition, or one die of an MI250. A number is 0 if unknown. */
+struct profile_system {
+	char name[32];		       /* the catalog's name where the model is known, else the capture's */
+	char target[16];	       /* "gfx942" */
+	const struct xcd_model *model; /* NULL if the capture does not settle it */
+	const char *architecture;      /* "CDNA3" */
+	struct xcd_mode mode;
+	double cus;
+	double xcds; /* 1 for a GPU that has none */
+	double shader_engines;
+	double scalar_caches;
+	double pipes;
+	double wave_size;
+	double waves_per_cu;
+	double lds_banks;
+	double l2_channels;
+	double hbm_channels;
+	double clock_mhz;
+	double memory_clock_mhz;
+};
+
+enum profile_average {
+	AVERAGE_TOTALS,
+	AVERAGE_DISPATCHES,
+};
+
+enum profile_normal_unit {
+	PER_KERNEL,
+	PER_WAVE,
+	PER_CYCLE,
+	PER_SECOND,
+};
+
+struct profile_numbers {
+	uint64_t *items;
+	size_t count;
+};
+
+/* All zero asks for the kernels alone. An empty filter selects everything. */
+struct analysis_options {
+	bool trust_sysinfo;
+	enum profile_average average;
+	enum profile_normal_unit normal_unit;
+	struct profile_numbers kernel_ranks;
+	struct profile_numbers dispatch_ids;
+	struct profile_numbers gpu_ids;
+
+	bool all_tables;	   /* all but those with a row for each L2 channel */
+	struct xcd_strings blocks; /* panels, tables and metrics: "17", "17.2", "17.2.1" */
+	bool want_medians;	   /* of the kernels' durations */
+
+	/*
+	 * Quantities of data/metrics to total for each kernel, ending in NULL; may be NULL. Among them:
+	 *   valu_f16, valu_f32, valu_f64, valu_int, valu_flops                       operations
+	 *   mfma_f6f4, mfma_f8, mfma_f16, mfma_bf16, mfma_f32, mfma_f64, mfma_i8     0 where the GPU has none
+	 *   flops, iops                                                              vector and matrix together
+	 *   lds_bytes, l1_bytes, l1_l2_bytes, l2_bytes, hbm_bytes
+	 *   lds_peak, l1_peak, l2_peak, hbm_peak                                     GB/s; see analysis_constant
+	 *   Grid_Size, Arch_VGPR, SQ_WAVES and any other column
+	 */
+	const char *const *quantities;
+};
+
+enum profile_bound {
+	BOUND_UNKNOWN,
+	BOUND_MATRIX,
+	BOUND_VECTOR,
+	BOUND_LDS,
+	BOUND_L1,
+	BOUND_L2,
+	BOUND_HBM,
+	BOUND_LATENCY,
+	PROFILE_BOUNDS,
+};
+
+/* "matrix", "vector", "lds", "l1", "l2", "hbm", "latency", and NULL for unknown; and the same for people. */
+const char *profile_bound_name(enum profile_bound bound);
+const char *profile_bound_label(enum profile_bound bound);
+
+/* A figure is NAN if the capture lacks what it takes. */
+struct profile_kernel {
+	char *name; /* demangled, without ".kd" */
+	char *recorded_name;
+	size_t rank;
+	uint64_t count;
+	double total_ns;
+	double median_ns;
+	double time_percent;
+
+	enum profile_bound bound;
+	char evidence[160];		     /* the figures that say so, or why the bound is unknown */
+	double load_percent[PROFILE_BOUNDS]; /* of each unit's peak, from BOUND_MATRIX to BOUND_HBM */
+	double occupancy_percent;	     /* resident waves, of the most that the device holds */
+	double workgroups;		     /* per dispatch */
+
+	double *totals; /* over its dispatches, in the order of `quantities` */
+};
+
+#define METRIC_COLUMNS 5
+
+struct metric_cell {
+	double value;	    /* NAN is N/A */
+	const char *reason; /* why it is N/A; NULL for a cell that has no formula, such as the peak of a latency */
+};
+
+struct metric_row {
+	char id[24];	  /* "2.1.0" */
+	const char *name; /* AMD's; the channel's number in 18.2 and later */
+	const char *unit;
+	struct metric_cell cells[METRIC_COLUMNS];
+};
+
+struct metric_table {
+	const char *id; /* "2.1" */
+	const char *title;
+	bool per_channel;
+	size_t column_count;
+	const char *headings[METRIC_COLUMNS]; /* "Pct of Peak" */
+	struct metric_row *rows;
+	size_t row_count;
+};
+
+struct analysis {
+	char *path;
+	struct profile_system system;
+	enum profile_average average;
+	enum profile_normal_unit normal_unit;
+	uint64_t dispatches; /* those that the filters select, as are the kernels */
+	double total_ns;
+	struct profile_kernel *kernels; /* the one with most time first */
+	size_t kernel_count;
+	struct metric_table *tables;
+	size_t table_count;
+	struct xcd_strings texts; /* owns what the tables point to */
+};
+
+/* Reads the capture at `path`, checks what it says of the GPU, and repairs that with a warning. */
+int analysis_run(const char *path, const struct analysis_options *options, struct analysis **analysis,
+		 struct xcd_warnings *warnings, struct xcd_error *error);
+
+void analysis_free(struct analysis *analysis);
+DEFINE_RELEASE(struct analysis, analysis_free)
+#define AUTO_ANALYSIS AUTO(analysis_free_at)
+
+/* NULL if that table was not asked for, or this architecture has no such metric. */
+const struct metric_row *analysis_row(const struct analysis *analysis, const char *table, const char *name);
+
+/* A quantity of data/metrics that takes no counter, such as "hbm_peak" in GB/s. NAN if unknown. */
+double analysis_constant(const struct profile_system *system, const char *name);
