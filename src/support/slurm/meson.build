@@ -1,0 +1,6 @@
+tool_sources += files(
+  'config.c',
+  'file.c',
+  'hostlist.c',
+  'launch.c',
+)
