@@ -1,4 +1,6 @@
 tool_sources += files(
   'check.c',
   'render.c',
+  'selection.c',
+  'site.c',
 )

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+/* What AMD asks of a node of each model (data/accept/criteria.yaml), as the site and the options change it. */
+#pragma once
+
+#include "core/catalog/model.h"
+#include "support/check/selection.h"
+#include "support/check/site.h"
+
+enum phase {
+	PHASE_PREREQUISITES,
+	PHASE_HEALTH,
+	PHASE_VALIDATION,
+	PHASE_PERFORMANCE,
+	PHASE_COUNT,
+};
+
+struct criterion {
+	const char *id;
+	enum phase phase;
+	const char *title;
+	const char *source;
+	const char *command; /* what gives the evidence, for people to read */
+	const char *unit;    /* NULL without a limit */
+	double guide_limit;  /* NaN without one */
+	double limit;	     /* in force, after any tolerance and the site's changes */
+	bool limit_is_ceiling;
+	const char *metric;	       /* which of a tool's numbers is meant, or NULL */
+	int actions;		       /* of an RVS configuration; 0 if not known */
+	const struct config *settings; /* the model's entry in the data */
+};
+
+/* Something that the site file, or a tolerance of our own, changes. */
+struct adjustment {
+	const char *id;
+	const char *kind; /* "limit", "tolerance", "waiver", "attestation", "gpu_count" or "operating_system" */
+	bool ours;	  /* xcdctl's choice rather than the site's */
+	char *text;
+};
+
+struct criteria {
+	const struct xcd_model *model;
+	int gpu_count;		 /* PCI devices */
+	const char *rvs_folder;	 /* the model's folder of RVS configurations, or NULL */
+	struct criterion *items; /* the selected ones, in the guide's order */
+	size_t count;
+	struct adjustment *adjustments;
+	size_t adjustment_count;
+};
+
+/* What it points to must outlive the rulebook. */
+struct rulebook_options {
+	const struct xcd_model *model; /* NULL to detect each node's */
+	const struct site *site;
+	const struct selection *selection;
+	bool literal;
+};
+
+/* The criteria of all models. Nothing changes it once it is made, so threads may share it. */
+struct rulebook {
+	struct rulebook_options options; /* `site` and `selection` are never NULL here */
+	struct criteria *models;
+	size_t model_count;
+	struct config *data;
+};
+
+/* Every check of accept, in the guide's order and followed by NULL. */
+extern const char *const accept_check_ids[];
+
+int rulebook_new(const struct rulebook_options *options, struct rulebook **result, struct xcd_error *error);
+void rulebook_free(struct rulebook *rulebook);
+DEFINE_RELEASE(struct rulebook, rulebook_free)
+#define AUTO_RULEBOOK AUTO(rulebook_free_at)
+
+/* Gives -ENODATA for a model that AMD's guide has no page for, and -EINVAL if the selection leaves it no check. */
+int rulebook_criteria(const struct rulebook *rulebook, const struct xcd_model *model, const struct criteria **criteria,
+		      struct xcd_error *error);
+
+/* NULL if the model has no such criterion, or it is not selected. */
+const struct criterion *criteria_find(const struct criteria *criteria, const char *id);
+
+const char *phase_name(enum phase phase);

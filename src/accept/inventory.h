@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* What the kernel says about a node's GPUs at one moment: all that the judge needs of a snapshot. Start from { 0 }. */
+#pragma once
+
+#include "core/node/node.h"
+
+#define INVENTORY_MOST_LINKS 8
+
+/* Speed and width are 0 if unknown. */
+struct inventory_link {
+	char bdf[XCD_BDF_SIZE];
+	double gigatransfers;
+	int width;
+};
+
+enum inventory_counter {
+	COUNTER_RAS_UNCORRECTABLE,
+	COUNTER_RAS_CORRECTABLE,
+	COUNTER_PCIE_UNCORRECTABLE,
+	COUNTER_PCIE_CORRECTABLE,
+	COUNTER_COUNT,
+};
+
+struct inventory_gpu {
+	char bdf[XCD_BDF_SIZE];
+	unsigned pci_id;
+	bool bound;
+	int devices; /* that the driver offers to programs */
+	uint64_t kfd_id;
+	char vbios[64];					   /* empty if unknown, as is all text here */
+	char firmware[512];				   /* "mec=0x000000b1 smc=0x00556f00 ..." */
+	int64_t counters[COUNTER_COUNT];		   /* -1 if unknown */
+	struct inventory_link links[INVENTORY_MOST_LINKS]; /* the GPU's own, then each bridge's up to the root port */
+	size_t link_count;
+};
+
+struct inventory {
+	bool taken;
+	char kernel[80];
+	char driver[32];
+	char cpu_vendor[16]; /* "GenuineIntel" */
+	size_t gpu_count;
+	struct inventory_gpu gpus[XCD_MAX_GPUS];
+};
+
+/* Succeeds also without a driver or a GPU. Returns within the host's time limit. */
+int inventory_take(struct xcd_host *host, struct inventory *inventory, struct xcd_error *error);

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+/* manifest.json, which tells how each log of a run's folder came about. docs/acceptance-checks.md has the format. */
+#pragma once
+
+#include "accept/inventory.h"
+#include "support/klog/klog.h"
+
+#define MANIFEST_NAME "manifest.json"
+#define MANIFEST_VERSION 1
+#define MANIFEST_SIZE_LIMIT (4 << 20)
+
+enum step_outcome {
+	STEP_PENDING,	  /* not started */
+	STEP_RUNNING,	  /* or cut short by a kill or a reboot */
+	STEP_INTERRUPTED, /* by the user */
+	STEP_EXITED,	  /* `status` is the exit status */
+	STEP_SIGNALED,	  /* `status` is the signal */
+	STEP_TIMED_OUT,
+	STEP_FLOODED, /* ended for too much output */
+	STEP_MISSING, /* the program or a file that it needs was not found: this fails `tools` */
+};
+
+/* All text is allocated, and may be NULL except `name`. */
+struct step {
+	char *name;    /* unique: "rvs.gst", "rocblas.fp16.gpu3" */
+	char *check;   /* the check or group that it gives evidence for: "rvs.gst", "transferbench.p2p" */
+	char *log;     /* its output, relative to the manifest */
+	char *command; /* as one would type it. It is never run from here */
+	char *note;    /* what is missing, or what was used in place of the guide's file; reported as a warning */
+	enum step_outcome outcome;
+	int status;
+	int gpu;       /* the device that it ran on, or -1 for all or none */
+	size_t lines;  /* of the log when the step ended, so that a cut shows; 0 if not counted */
+	char *started; /* ISO 8601 */
+	int64_t duration_ms;
+	bool stress; /* it loads the GPUs: kernel messages between the next two are charged to it */
+	struct klog_position klog_before;
+	struct klog_position klog_after;
+	bool recheck; /* a kernel log taken after the stress, which need not reach back to the boot */
+};
+
+/* Large, so allocate it with manifest_new. */
+struct manifest {
+	char *node;
+	char *model;
+	char *source;	/* "live", "sysroot" or "simulated" */
+	bool synthetic; /* the logs were generated, and no GPU made them */
+	char *started;
+	char *boot_id;
+	char *snapshot; /* a file from `xcdctl snapshot`, for people; the judge reads the inventories instead */
+	struct inventory before;
+	struct inventory after; /* the stress */
+	struct step *steps;
+	size_t step_count;
+};
+
+struct manifest *manifest_new(void);
+void manifest_free(struct manifest *manifest);
+DEFINE_RELEASE(struct manifest, manifest_free)
+#define AUTO_MANIFEST AUTO(manifest_free_at)
+
+/* A pending step with no GPU and no kernel log positions. Earlier steps may move. */
+struct step *manifest_add_step(struct manifest *manifest, const char *name);
+struct step *manifest_find_step(const struct manifest *manifest, const char *name);
+
+/* `name` is for messages. */
+int manifest_parse(const char *name, const char *text, struct manifest **result, struct xcd_error *error);
+
+/* These take the folder. Saving replaces the file whole or not at all. */
+int manifest_load(const char *folder, struct manifest **result, struct xcd_error *error);
+int manifest_save(const struct manifest *manifest, const char *folder, struct xcd_error *error);
+
+const char *step_outcome_name(enum step_outcome outcome);

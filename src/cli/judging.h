@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* The options that accept, fleet and health share. */
+#pragma once
+
+#include "cli/cli.h"
+#include "support/check/selection.h"
+#include "support/check/site.h"
+
+extern const struct cli_option judging_options[];
+
+/* Start from { 0 }. */
+struct judging {
+	const struct xcd_model *model; /* NULL to detect it */
+	struct site site;
+	struct selection selection;
+	bool literal;
+};
+
+/* `ids` are the checks of the command, and end in NULL. With --json, adds `literal` and `selection`. */
+int judging_parse(struct cli *cli, const char *const ids[], struct judging *judging);
+void judging_clear(struct judging *judging);
+#define AUTO_JUDGING AUTO(judging_clear)
+
+struct rulebook;
+
+/* For accept and fleet: parses the options and applies them to the criteria. The result points into `judging`. */
+int judging_rulebook(struct cli *cli, struct judging *judging, struct rulebook **rulebook);
