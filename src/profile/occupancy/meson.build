@@ -1,0 +1,9 @@
+tool_sources += files(
+  'occupancy.c',
+  'target.c',
+)
+
+tool_sources += custom_target('occupancy-targets',
+  input: '../../../data/occupancy.tsv',
+  output: 'targets.c',
+  command: [embed, 'occupancy_targets', '@INPUT@', '@OUTPUT@'])
