@@ -5,5 +5,7 @@ core_sources += files(
   'node.c',
   'pci.c',
   'scan.c',
+  'telemetry.c',
+  'telemetry_metrics.c',
   'visibility.c',
 )

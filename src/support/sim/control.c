@@ -3,6 +3,8 @@
 #include "support/sim/files.h"
 #include "support/util/alloc.h"
 
+#define MOST_WEAR 100000
+
 struct order {
 	struct sim *sim;
 	char *rest; /* the words not yet taken */
@@ -115,6 +117,39 @@ static int fault_short(struct order *order, UNUSED int variant)
 	return 0;
 }
 
+static int fault_wear(struct order *order, int kind)
+{
+	unsigned gpus = 0;
+	int amount;
+
+	if (take_gpus(order, &gpus) < 0 || take_number(order, "an amount", &amount) < 0 || take_end(order) < 0)
+		return -EINVAL;
+	if (amount > MOST_WEAR)
+		return xcd_fail(order->error, -EINVAL, "%d is more than the limit of %d", amount, MOST_WEAR);
+	for (unsigned i = 0; i < order->sim->gpu_count; i++)
+		if (gpus & SIM_BIT(i))
+			sim_wear_out(order->sim, &order->sim->gpus[i], kind, amount);
+	return 0;
+}
+
+static int fault_lost(struct order *order, int off_the_bus)
+{
+	struct sim *sim = order->sim;
+	unsigned gpus = 0;
+
+	if (take_gpus(order, &gpus) < 0 || take_end(order) < 0)
+		return -EINVAL;
+	if (!sim->loaded)
+		return xcd_fail(order->error, -ENODEV, "the driver is not loaded");
+	for (unsigned i = 0; i < sim->gpu_count; i++)
+		if (gpus & SIM_BIT(i))
+			sim_unbind(sim, &sim->gpus[i]);
+	for (unsigned i = 0; off_the_bus && i < sim->gpu_count; i++)
+		if (gpus & SIM_BIT(i))
+			sim_remove(sim->base.root, "sys/bus/pci/devices/%s", sim->gpus[i].bdf);
+	return 0;
+}
+
 static int fault_reload(struct order *order, int at_load)
 {
 	if (take_end(order) < 0)
@@ -137,6 +172,21 @@ static int add_fault(struct order *order, UNUSED int variant)
 		{ "short", fault_short },
 		{ "firmware", fault_reload, false },
 		{ "load", fault_reload, true },
+		{ "unbound", fault_lost, false },
+		{ "gone", fault_lost, true },
+		{ "ue", fault_wear, SIM_UNCORRECTABLE },
+		{ "ce", fault_wear, SIM_CORRECTABLE },
+		{ "de", fault_wear, SIM_DEFERRED },
+		{ "aer-correctable", fault_wear, SIM_AER_CORRECTABLE },
+		{ "aer-nonfatal", fault_wear, SIM_AER_NONFATAL },
+		{ "aer-fatal", fault_wear, SIM_AER_FATAL },
+		{ "retired", fault_wear, SIM_RETIRED_PAGES },
+		{ "unretirable", fault_wear, SIM_FAILED_PAGES },
+		{ "lanes", fault_wear, SIM_LANES },
+		{ "speed", fault_wear, SIM_GTS },
+		{ "xgmi", fault_wear, SIM_LINKS_DOWN },
+		{ "hot", fault_wear, SIM_CELSIUS },
+		{ "throttle", fault_wear, SIM_THROTTLED_PERCENT },
 		{ NULL },
 	};
 
@@ -229,6 +279,27 @@ static int cycle_driver(struct order *order, int steps)
 	if (status == 0 && (steps & LOAD))
 		status = sim_load(order->sim, order->error);
 	return status;
+}
+
+static int reboot_node(struct order *order, UNUSED int variant)
+{
+	return take_end(order) ?: sim_reboot(order->sim, order->error);
+}
+
+static int choose_metrics(struct order *order, UNUSED int variant)
+{
+	struct sim *sim = order->sim;
+	const char *version = next_word(order);
+	int revision;
+
+	if (xcd_parse_int(xcd_after(version, "1.") ?: "", &revision) < 0 || revision < 3 || revision > 9)
+		return xcd_fail(order->error, -EINVAL, "expected a version from 1.3 to 1.9, not '%s'", version);
+	if (take_end(order) < 0)
+		return -EINVAL;
+	sim->metrics_revision = revision;
+	for (unsigned i = 0; sim->loaded && i < sim->gpu_count; i++)
+		sim_write_metrics(sim, &sim->gpus[i]);
+	return 0;
 }
 
 /* In place. Knows \n, \t, \\ and \xHH. */
@@ -351,6 +422,8 @@ int sim_obey(struct sim *sim, const char *text, struct xcd_error *error)
 		{ "unload", cycle_driver, UNLOAD },
 		{ "load", cycle_driver, LOAD },
 		{ "reload", cycle_driver, UNLOAD | LOAD },
+		{ "reboot", reboot_node },
+		{ "metrics", choose_metrics },
 		{ "put", put_file },
 		{ "remove", remove_entry },
 		{ "error", fail_reads },

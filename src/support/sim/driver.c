@@ -4,6 +4,8 @@
 
 #include "support/sim/files.h"
 
+#define TICKS_PER_ORDER 60000
+
 static void add_devices(struct sim *sim, struct sim_gpu *gpu)
 {
 	unsigned count = sim_partition_count(sim->chip, gpu->mode);
@@ -36,6 +38,27 @@ void sim_drop_last_partition(struct sim *sim, struct sim_gpu *gpu)
 		remove_devices(sim, gpu, sim->chip->xccs - 1);
 		sim_write_kfd(sim);
 	}
+}
+
+/* As after a failed probe: the PCI device is there, and nothing of the driver's is. */
+void sim_unbind(struct sim *sim, const struct sim_gpu *gpu)
+{
+	remove_devices(sim, gpu, 0);
+	sim_remove(sim->base.root, SIM_DRIVER_DIR "/%s", gpu->bdf);
+	tree_free(sim_gpu_folder(sim, gpu));
+	sim_write_pci(sim);
+	sim_write_kfd(sim);
+}
+
+/* Each order stands for a stretch of time, of which the share that was last ordered is spent throttled. */
+void sim_wear_out(struct sim *sim, struct sim_gpu *gpu, enum sim_wear kind, int amount)
+{
+	gpu->wear[kind] = amount;
+	gpu->ticks += TICKS_PER_ORDER;
+	gpu->hot_ticks += TICKS_PER_ORDER / 100 * MIN(gpu->wear[SIM_THROTTLED_PERCENT], 100);
+	sim_write_pcie_links(sim, gpu);
+	if (sim->loaded)
+		sim_write_telemetry(sim, gpu);
 }
 
 /* Only three letters count, so "cpxyz" is CPX. Gives -EINVAL for a mode that the chip's XCCs do not divide into. */
@@ -151,6 +174,8 @@ void sim_start_driver(struct sim *sim)
 		gpu->queried_mode = gpu->mode;
 		gpu->allocates_all = false;
 		gpu->switching = false;
+		gpu->ticks = TICKS_PER_ORDER;
+		gpu->hot_ticks = 0;
 		add_devices(sim, gpu);
 	}
 	sim_write_driver(sim);
@@ -197,4 +222,20 @@ int sim_unload(struct sim *sim, struct xcd_error *error)
 	sim->loaded = false;
 	sim_remove_driver(sim);
 	return 0;
+}
+
+/* A memory wish is lost, since only an unload hands it to the firmware. */
+int sim_reboot(struct sim *sim, struct xcd_error *error)
+{
+	while (sim->holder_count > 0)
+		sim_remove(sim->base.root, "proc/%d", sim->holders[--sim->holder_count].pid);
+	for (unsigned i = 0; i < sim->gpu_count; i++)
+		memset(sim->gpus[i].wear, 0, SIM_COUNTERS * sizeof(sim->gpus[i].wear[0]));
+	sim->wished_nps = 0;
+	sim->device_count = 0;
+	sim->loaded = false;
+	sim_remove_driver(sim);
+	sim_remove(sim->base.root, XCD_STATE_DIR);
+	sim_write_boot(sim);
+	return sim_load(sim, error);
 }

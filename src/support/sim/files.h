@@ -23,6 +23,7 @@ void sim_log(struct sim *sim, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* files_system.c: processors, memory and the operating system. */
 void sim_write_system(struct sim *sim);
+void sim_write_boot(struct sim *sim);
 void sim_write_numa_cpus(const struct sim *sim, unsigned numa_node, struct tree *folder, const char *list_name,
 			 const char *mask_name);
 
@@ -30,6 +31,9 @@ void sim_write_numa_cpus(const struct sim *sim, unsigned numa_node, struct tree 
 void sim_write_pci(struct sim *sim);
 struct tree *sim_gpu_folder(struct sim *sim, const struct sim_gpu *gpu);
 struct tree *sim_bmc_folder(struct sim *sim);
+void sim_write_pcie_links(struct sim *sim, const struct sim_gpu *gpu);
+int sim_slot_lanes(const struct sim_gpu *gpu);
+int sim_slot_gts(const struct sim *sim, const struct sim_gpu *gpu);
 
 /* files_driver.c: what comes and goes with amdgpu. */
 void sim_write_driver(struct sim *sim);
@@ -38,6 +42,16 @@ void sim_write_modes(struct sim *sim, const struct sim_gpu *gpu);
 void sim_write_resets(struct sim *sim);
 void sim_write_render_nodes(struct sim *sim, const struct sim_gpu *gpu);
 void sim_write_bmc_card(struct sim *sim);
+
+/* files_telemetry.c and files_metrics.c */
+#define SIM_IDLE_WATTS 137
+#define SIM_IDLE_GFX_MHZ 132
+#define SIM_IDLE_MEMORY_MHZ 900
+void sim_write_telemetry(struct sim *sim, const struct sim_gpu *gpu);
+void sim_write_metrics(struct sim *sim, const struct sim_gpu *gpu);
+int sim_hotspot_celsius(const struct sim_gpu *gpu);
+int sim_memory_celsius(const struct sim_gpu *gpu);
+bool sim_has_hive(const struct sim *sim);
 
 /* files_kfd.c */
 void sim_write_kfd(struct sim *sim);

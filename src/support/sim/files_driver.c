@@ -146,11 +146,12 @@ static void write_binding(struct sim *sim, const struct sim_gpu *gpu)
 	sim_file(folder, "unique_id", "%016" PRIx64 "\n", gpu->unique_id);
 }
 
-/* Each adds a group of files to a GPU at load. A new group, such as telemetry, is a file of its own and a row here. */
+/* Each adds a group of files to a GPU at load. A new group is a file of its own and a row here. */
 static void (*const gpu_writers[])(struct sim *sim, const struct sim_gpu *gpu) = {
 	write_binding,
 	write_drm,
 	sim_write_modes,
+	sim_write_telemetry,
 };
 
 void sim_write_driver(struct sim *sim)
@@ -183,6 +184,7 @@ void sim_remove_driver(struct sim *sim)
 		"dev/dri",
 		"dev/kfd",
 		"sys/class/drm",
+		"sys/class/hwmon",
 		"sys/class/kfd",
 		"sys/devices/platform",
 		"sys/devices/virtual/kfd",

@@ -13,6 +13,7 @@
 #define CLASS_BRIDGE 0x060400
 #define CLASS_ACCELERATOR 0x120000
 
+#define FULL_LANES 16
 #define MAX_CHAIN 4
 #define CONFIG_BYTES 64 /* what a user other than root can read */
 
@@ -122,12 +123,57 @@ static void write_chain(struct sim *sim, const struct chain *chain)
 	sim_folder(bus, "drivers");
 }
 
+static int full_gts(const struct sim *sim)
+{
+	return sim_can_partition(sim->chip) ? 32 : 16;
+}
+
+int sim_slot_lanes(const struct sim_gpu *gpu)
+{
+	return gpu->wear[SIM_LANES] ?: FULL_LANES;
+}
+
+int sim_slot_gts(const struct sim *sim, const struct sim_gpu *gpu)
+{
+	return gpu->wear[SIM_GTS] ?: full_gts(sim);
+}
+
+static void write_aer(struct tree *folder, const int *wear)
+{
+	sim_file(folder, "aer_dev_correctable", "RxErr 0\nBadTLP %d\nBadDLLP 0\nTOTAL_ERR_COR %d\n",
+		 wear[SIM_AER_CORRECTABLE], wear[SIM_AER_CORRECTABLE]);
+	sim_file(folder, "aer_dev_nonfatal", "Undefined 0\nCmpltTO %d\nTOTAL_ERR_NONFATAL %d\n", wear[SIM_AER_NONFATAL],
+		 wear[SIM_AER_NONFATAL]);
+	sim_file(folder, "aer_dev_fatal", "Undefined 0\nDLP %d\nTOTAL_ERR_FATAL %d\n", wear[SIM_AER_FATAL],
+		 wear[SIM_AER_FATAL]);
+}
+
+/* Only the two ends of the slot's link show its faults. The GPU's own files tell of the link inside the package. */
+void sim_write_pcie_links(struct sim *sim, const struct sim_gpu *gpu)
+{
+	static const int sound[SIM_WEAR_COUNT];
+	struct chain chain = chain_of(sim, gpu);
+
+	for (size_t i = 0; i < chain.length && !sim->chip->is_apu; i++) {
+		struct tree *folder = folder_of(sim, &chain, i);
+		bool at_slot = i <= 1;
+
+		sim_file(folder, "max_link_speed", "%d.0 GT/s PCIe\n", full_gts(sim));
+		sim_file(folder, "max_link_width", "%d\n", FULL_LANES);
+		sim_file(folder, "current_link_speed", "%d.0 GT/s PCIe\n",
+			 at_slot ? sim_slot_gts(sim, gpu) : full_gts(sim));
+		sim_file(folder, "current_link_width", "%d\n", at_slot ? sim_slot_lanes(gpu) : FULL_LANES);
+		write_aer(folder, i == 1 ? gpu->wear : sound);
+	}
+}
+
 void sim_write_pci(struct sim *sim)
 {
 	for (unsigned i = 0; i < sim->gpu_count; i++) {
 		struct chain chain = chain_of(sim, &sim->gpus[i]);
 
 		write_chain(sim, &chain);
+		sim_write_pcie_links(sim, &sim->gpus[i]);
 	}
 	if (sim->has_bmc) {
 		write_chain(sim, &bmc_chain);

@@ -87,11 +87,25 @@ static void write_numa_nodes(const struct sim *sim)
 	}
 }
 
+static const char *release_of(const struct sim *sim)
+{
+	return sim->old_driver ? "6.12.0" : "7.2.0";
+}
+
+void sim_write_boot(struct sim *sim)
+{
+	sim_file(sim_folder(sim->base.root, "proc/sys/kernel/random"), "boot_id", "00000000-0000-4000-8000-%012u\n",
+		 ++sim->boot_count);
+	sim_remove(sim->base.root, "dev/kmsg");
+	sim->log_count = 0;
+	sim_log(sim, "Linux version %s (simulated by xcdctl)", release_of(sim));
+}
+
 void sim_write_system(struct sim *sim)
 {
 	struct tree *root = sim->base.root;
 	struct tree *proc = sim_folder(root, "proc");
-	const char *release = sim->old_driver ? "6.12.0" : "7.2.0";
+	const char *release = release_of(sim);
 	uint64_t kib = sim->numa_count * sim->bytes_per_numa / KIB;
 
 	write_processors(sim);
@@ -112,5 +126,5 @@ void sim_write_system(struct sim *sim)
 	/* amd-smi warns if these are missing. */
 	sim_folder(root, "sys/class/net");
 	sim_folder(root, "sys/class/scsi_host");
-	sim_log(sim, "Linux version %s (simulated by xcdctl)", release);
+	sim_write_boot(sim);
 }

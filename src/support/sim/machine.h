@@ -37,6 +37,25 @@ struct sim_chip {
 	bool no_xgmi;
 };
 
+/* What can be wrong with a GPU's hardware. Each is 0 on a sound one. */
+enum sim_wear {
+	SIM_UNCORRECTABLE,
+	SIM_CORRECTABLE,
+	SIM_DEFERRED,
+	SIM_AER_CORRECTABLE,
+	SIM_AER_NONFATAL,
+	SIM_AER_FATAL,
+	SIM_COUNTERS, /* those above start again at a boot */
+	SIM_RETIRED_PAGES = SIM_COUNTERS,
+	SIM_FAILED_PAGES,
+	SIM_LANES,
+	SIM_GTS,
+	SIM_LINKS_DOWN,
+	SIM_CELSIUS,
+	SIM_THROTTLED_PERCENT,
+	SIM_WEAR_COUNT
+};
+
 struct sim_gpu {
 	unsigned index;
 	char bdf[16];
@@ -54,6 +73,9 @@ struct sim_gpu {
 	bool switching;
 	bool resetting; /* as the files show it */
 	int write_delay_ms;
+	int wear[SIM_WEAR_COUNT];
+	uint32_t ticks; /* of the firmware, and how many of them were throttled */
+	uint32_t hot_ticks;
 };
 
 /* A GPU node of the KFD topology. */
@@ -109,6 +131,8 @@ struct sim {
 	struct sim_holder *holders;
 	size_t holder_count;
 	unsigned log_count;
+	unsigned boot_count;
+	unsigned metrics_revision; /* 0 for the one that goes with the driver */
 
 	struct sim_fault *faults;
 	size_t fault_count;
@@ -135,6 +159,9 @@ void sim_start_driver(struct sim *sim);
 int sim_load(struct sim *sim, struct xcd_error *error);
 int sim_unload(struct sim *sim, struct xcd_error *error);
 void sim_drop_last_partition(struct sim *sim, struct sim_gpu *gpu);
+void sim_unbind(struct sim *sim, const struct sim_gpu *gpu);
+void sim_wear_out(struct sim *sim, struct sim_gpu *gpu, enum sim_wear kind, int amount);
+int sim_reboot(struct sim *sim, struct xcd_error *error);
 int sim_store_compute_mode(struct sim *sim, struct sim_gpu *gpu, const char *text);
 int sim_store_memory_mode(struct sim *sim, struct sim_gpu *gpu, const char *text);
 int sim_store_queried_mode(struct sim *sim, struct sim_gpu *gpu, const char *text);

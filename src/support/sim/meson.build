@@ -6,8 +6,10 @@ tool_sources += files(
   'files.c',
   'files_driver.c',
   'files_kfd.c',
+  'files_metrics.c',
   'files_pci.c',
   'files_system.c',
+  'files_telemetry.c',
   'sim.c',
   'spec.c',
 )

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* The binary file gpu_metrics, versions 1.3 to 1.9. The version follows the driver, not the GPU. */
+#pragma once
+
+#include "core/base/macros.h"
+
+/* Stands for any reading that is missing, unreadable or marked as not available. Never take it for zero. */
+#define XCD_UNKNOWN (-1)
+
+enum xcd_metric {
+	XCD_HOTSPOT_CELSIUS,
+	XCD_MEMORY_CELSIUS,
+	XCD_POWER_WATTS,
+	XCD_GFX_BUSY_PERCENT,
+	XCD_MEMORY_BUSY_PERCENT,
+	XCD_GFX_MHZ, /* of the first XCD */
+	XCD_MEMORY_MHZ,
+
+	/* From 1.6: the firmware counts its ticks, and those in which each cause held the clocks down. */
+	XCD_TICKS,
+	XCD_PROCHOT_TICKS,
+	XCD_POWER_LIMIT_TICKS,
+	XCD_SOCKET_HOT_TICKS,
+	XCD_REGULATOR_HOT_TICKS,
+	XCD_MEMORY_HOT_TICKS,
+	XCD_HOT_THROTTLERS, /* in 1.3: a bit for each thermal cause that acts right now */
+
+	XCD_PCIE_LANES,
+	XCD_PCIE_TENTH_GTS,
+	XCD_PCIE_RECOVERIES,
+	XCD_PCIE_REPLAYS,
+	XCD_XGMI_LANES,
+	XCD_XGMI_GBPS,
+	XCD_XGMI_LINKS_UP, /* from 1.7. A disabled port is neither up nor down */
+	XCD_XGMI_LINKS_DOWN,
+	XCD_METRIC_COUNT
+};
+
+struct xcd_metrics {
+	unsigned format; /* the version, as format.content */
+	unsigned content;
+	int64_t values[XCD_METRIC_COUNT];
+};
+
+/* Gives -EOPNOTSUPP for another version and -EBADMSG for a damaged table, and then every value is unknown. */
+int xcd_metrics_parse(const void *data, size_t size, struct xcd_metrics *metrics);
