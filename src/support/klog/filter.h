@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds any of a few dozen keywords, in any letter case, at about the speed of memory. */
+#pragma once
+
+#include "core/base/macros.h"
+
+#define FILTER_MOST_KEYWORDS 64
+#define FILTER_WIDTH 6
+#define FILTER_BUCKETS 8
+
+/*
+ * Each keyword belongs to one of eight buckets. For each of the first FILTER_WIDTH characters, a table says which
+ * buckets allow a byte there, by the byte's low five bits, which tell letters apart but not their case.
+ * Where some bucket allows all of them, its few keywords are compared.
+ */
+struct filter {
+	const char *keywords[FILTER_MOST_KEYWORDS];
+	size_t lengths[FILTER_MOST_KEYWORDS];
+	size_t count;
+	uint64_t bucket_keywords[FILTER_BUCKETS];
+	uint8_t allowed[FILTER_WIDTH][32];
+	uint64_t refused[32]; /* the complement of `allowed`, a byte for each position, for the portable path */
+	bool vectors;	      /* clear it to take the portable path */
+};
+
+void filter_init(struct filter *filter);
+
+/* `keyword` is in lower case and outlives the filter. Gives its bit, or 0 if there is no room. */
+uint64_t filter_add(struct filter *filter, const char *keyword);
+
+/* Where the first keyword starts, or NULL. `*found` gets the bits of all that start there. */
+const char *filter_find(const struct filter *filter, const char *text, const char *end, uint64_t *found);
+
+size_t filter_count_lines(const struct filter *filter, const char *text, const char *end);

@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: MIT */
+/* Classified lines become groups, and what a log says of its machine is noted. */
+#include "core/base/text.h"
+#include "support/klog/log.h"
+#include "support/util/alloc.h"
+
+/* Beyond this, lines join a group of their rule and span that names no device, so that none is lost. */
+#define MOST_GROUPS 512
+#define LONGEST_QUOTE 400
+
+/* Gives `otherwise` if the two have no measure in common. */
+static bool is_after(struct klog_position position, struct klog_position mark, bool otherwise)
+{
+	if (position.sequence >= 0 && mark.sequence >= 0)
+		return position.sequence > mark.sequence;
+	if (position.time_us >= 0 && mark.time_us >= 0)
+		return position.time_us > mark.time_us;
+	return otherwise;
+}
+
+static const struct klog_span *span_of(const struct klog_options *options, struct klog_position position)
+{
+	for (size_t i = 0; i < options->span_count; i++) {
+		const struct klog_span *span = &options->spans[i];
+
+		if (is_after(position, span->after, false) && !is_after(position, span->until, false))
+			return span;
+	}
+	return NULL;
+}
+
+static void note_facts(struct klog *log, const struct match *match, const char *device, size_t line)
+{
+	struct klog_summary *summary = &log->summary;
+	const char *id = match->rule->about.id;
+
+	if (xcd_equal(id, "boot")) {
+		summary->boot_line = summary->boot_line ?: line;
+		xcd_copy(summary->kernel, sizeof(summary->kernel), match->captured);
+	} else if (xcd_equal(id, "boot-done") || xcd_equal(id, "driver-loaded")) {
+		summary->shows_boot |= summary->boot_line > 0;
+	} else if (xcd_equal(id, "driver-version")) {
+		xcd_copy(summary->driver, sizeof(summary->driver), match->captured);
+	} else if (xcd_equal(id, "pci-gpu")) {
+		klog_add_gpu(log, device);
+	} else if (xcd_equal(id, "pci-bridge")) {
+		devices_add_bridge(&log->devices, device, match->captured);
+	}
+}
+
+/* The driver puts its name before the address, or in its older style says "amdgpu: probe of ADDRESS". */
+static bool driver_names(const char *line, const char *device)
+{
+	const char *address = *device ? strstr(line, device) : NULL;
+
+	return address && memmem(line, (size_t)(address - line), "amdgpu", strlen("amdgpu"));
+}
+
+/* FNV-1a. */
+static uint64_t hash_byte(uint64_t hash, char byte)
+{
+	return (hash ^ (unsigned char)byte) * UINT64_C(0x100000001b3);
+}
+
+/* Leaves out what may be part of a number. The names of days and months in a prefix stay, which only splits a group. */
+static uint64_t hash_wording(uint64_t hash, const char *line)
+{
+	for (; *line; line++) {
+		if (xcd_lower(*line) > 'f')
+			hash = hash_byte(hash, *line);
+	}
+	return hash;
+}
+
+static size_t find_group(const struct klog *log, const struct rule *rule, uint64_t hash)
+{
+	size_t i = 0;
+
+	while (i < log->key_count && (log->keys[i].hash != hash || log->keys[i].rule != rule))
+		i++;
+	return i;
+}
+
+void groups_add(struct klog *log, const struct match *match, size_t line)
+{
+	struct klog_summary *summary = &log->summary;
+	const struct rule *rule = match->rule;
+	struct klog_group found = { .rule = &rule->about, .line = line };
+
+	klog_find_device(match->line, found.device);
+	if (rule->about.level == KLOG_HARMLESS)
+		note_facts(log, match, found.device, line);
+	if (rule->about.level == KLOG_HARMLESS && !match->guide_hit)
+		return;
+	if (driver_names(match->line, found.device))
+		devices_add_gpu(&log->devices, found.device);
+
+	found.position = klog_position_of(match->line);
+	if (log->options.after && !is_after(found.position, *log->options.after, true))
+		return;
+	found.span = span_of(&log->options, found.position);
+
+	uint64_t span_hash = (uintptr_t)found.span;
+	uint64_t hash = rule->pattern ? span_hash : hash_wording(span_hash, match->line);
+	for (const char *letter = found.device; *letter; letter++)
+		hash = hash_byte(hash, *letter);
+
+	/* Minor lines must not use up the room that failures need to name their GPU. */
+	size_t room = rule->about.level == KLOG_FAIL || rule->stream ? MOST_GROUPS : MOST_GROUPS / 2;
+	size_t index = find_group(log, rule, hash);
+	if (index == log->key_count && index >= room) {
+		found.device[0] = '\0';
+		hash = span_hash;
+		index = find_group(log, rule, hash);
+	}
+	if (index == log->key_count) {
+		found.quote = xstrndup(match->line, LONGEST_QUOTE);
+		*APPEND(log->keys, log->key_count) = (struct group_key){ rule, hash, 0 };
+		*APPEND(summary->groups, summary->group_count) = found;
+	}
+
+	/* The pieces of a long line count once. */
+	summary->groups[index].count += log->keys[index].last_line != line;
+	log->keys[index].last_line = line;
+	if (match->guide_hit && log->last_hit_line != line) {
+		log->last_hit_line = line;
+		summary->groups[index].guide_hits++;
+		summary->guide_hits++;
+	}
+}
+
+/* A stream is one whichever tests it ran through. */
+static size_t lines_in_all_spans(const struct klog_summary *summary, const struct klog_group *group)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < summary->group_count; i++) {
+		if (summary->groups[i].rule == group->rule && xcd_equal(summary->groups[i].device, group->device))
+			count += summary->groups[i].count;
+	}
+	return count;
+}
+
+static void settle_group(const struct klog *log, const struct rule *rule, struct klog_group *group)
+{
+	size_t gpus = devices_gpus_at(&log->devices, group->device, group->gpu);
+
+	group->level = rule->about.level;
+	if (rule->about_gpus && *group->device && log->devices.lists_all_gpus && gpus == 0)
+		group->level = group->level == KLOG_FAIL ? KLOG_WARN : KLOG_HARMLESS;
+	if (rule->fails_in_test && group->span)
+		group->level = KLOG_FAIL;
+	if (rule->stream && lines_in_all_spans(&log->summary, group) >= rule->stream)
+		group->level = KLOG_FAIL;
+	if (log->options.literal && group->guide_hits)
+		group->level = KLOG_FAIL;
+}
+
+/* By the rule's own level next, so that under the literal rule a real fault still comes before a harmless line. */
+static int compare_groups(const void *first, const void *second)
+{
+	const struct klog_group *left = first;
+	const struct klog_group *right = second;
+
+	if (left->level != right->level)
+		return (int)right->level - (int)left->level;
+	if (left->rule->level != right->rule->level)
+		return (int)right->rule->level - (int)left->rule->level;
+	return (left->line > right->line) - (left->line < right->line);
+}
+
+void groups_finish(struct klog *log)
+{
+	struct klog_summary *summary = &log->summary;
+	bool has_fault = false;
+
+	for (size_t i = 0; i < summary->group_count; i++) {
+		settle_group(log, log->keys[i].rule, &summary->groups[i]);
+		has_fault |= summary->groups[i].level == KLOG_FAIL && summary->groups[i].rule->level == KLOG_FAIL;
+	}
+	for (size_t i = 0; i < summary->group_count; i++) {
+		if (has_fault && log->keys[i].rule->is_witness)
+			summary->groups[i].level = KLOG_FAIL;
+	}
+	if (summary->group_count)
+		qsort(summary->groups, summary->group_count, sizeof(*summary->groups), compare_groups);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* The state of a log that is being read. Only this folder sees it. */
+#pragma once
+
+#include "support/klog/devices.h"
+#include "support/klog/rules.h"
+
+/* What tells groups apart. */
+struct group_key {
+	const struct rule *rule;
+	uint64_t hash; /* of the device and the span, and for a rule without a pattern of the wording */
+	size_t last_line;
+};
+
+struct klog {
+	struct klog_options options;
+	struct klog_summary summary;
+	struct group_key *keys; /* one for each group, until they are sorted */
+	size_t key_count;
+	struct devices devices;
+	size_t last_hit_line;
+	bool finished;
+	size_t carry_size; /* of the line that the last block ended in */
+	char carry[KLOG_LINE_SIZE];
+};
+
+/* groups.c */
+void groups_add(struct klog *log, const struct match *match, size_t line);
+void groups_finish(struct klog *log);

@@ -1,0 +1,222 @@
+/* SPDX-License-Identifier: MIT */
+#include "support/klog/rules.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "core/base/text.h"
+#include "support/util/alloc.h"
+
+extern const char kernel_messages[];
+
+enum column {
+	ID,
+	KEYWORD,
+	PATTERN,
+	LEVEL,
+	MODIFIERS,
+	SOURCE,
+	MEANING,
+	ACTION,
+	COLUMNS
+};
+
+static const char *const guide_words[] = { "error", "warn", "fail", "exception" };
+
+static pthread_once_t table_once = PTHREAD_ONCE_INIT;
+static struct {
+	char *text;
+	struct rule *rules;
+	size_t count;
+	struct filter filter;
+	uint64_t guide_keywords;
+} table;
+
+/* The table is built in, and a test reads every row, so this is a fault of the build. */
+static _Noreturn void refuse_row(const char *id, const char *reason)
+{
+	fprintf(stderr, "xcdctl: data/kernel-messages.tsv: row '%s' has %s\n", id, reason);
+	abort();
+}
+
+const char *klog_level_name(enum klog_level level)
+{
+	static const char *const names[] = { [KLOG_HARMLESS] = "harmless", [KLOG_WARN] = "warn", [KLOG_FAIL] = "fail" };
+
+	return names[level];
+}
+
+static enum klog_level read_level(const char *id, const char *name)
+{
+	for (enum klog_level level = KLOG_HARMLESS; level <= KLOG_FAIL; level++) {
+		if (xcd_equal(name, klog_level_name(level)))
+			return level;
+	}
+	refuse_row(id, "an unknown level");
+}
+
+static void read_modifiers(struct rule *rule, char *list)
+{
+	for (const char *word; (word = xcd_next_word(&list, ","));) {
+		const char *number = xcd_after(word, "stream=");
+		uint64_t lines;
+
+		if (xcd_equal(word, "test"))
+			rule->fails_in_test = true;
+		else if (xcd_equal(word, "witness"))
+			rule->is_witness = true;
+		else if (xcd_equal(word, "gpu"))
+			rule->about_gpus = true;
+		else if (number && xcd_parse_u64(number, 10, &lines) == 0)
+			rule->stream = lines;
+		else if (!xcd_equal(word, "-"))
+			refuse_row(rule->about.id, "an unknown modifier");
+	}
+}
+
+static const char *unless_dash(const char *text)
+{
+	return xcd_equal(text, "-") ? NULL : text;
+}
+
+static void read_row(char *line)
+{
+	char *cells[COLUMNS];
+
+	for (size_t i = 0; i < COLUMNS; i++) {
+		cells[i] = strsep(&line, "\t");
+		if (!cells[i])
+			refuse_row(cells[ID], "too few columns");
+	}
+
+	struct rule *rule = APPEND(table.rules, table.count);
+	rule->about = (struct klog_rule){ cells[ID], read_level(cells[ID], cells[LEVEL]), cells[MEANING],
+					  unless_dash(cells[ACTION]), cells[SOURCE] };
+	rule->pattern = unless_dash(cells[PATTERN]);
+	rule->keywords =
+		xcd_equal(cells[KEYWORD], "*") ? table.guide_keywords : filter_add(&table.filter, cells[KEYWORD]);
+	if (!rule->keywords)
+		refuse_row(cells[ID], "one keyword too many");
+	read_modifiers(rule, cells[MODIFIERS]);
+}
+
+static void read_table(void)
+{
+	char *cursor = table.text = xstrdup(kernel_messages);
+
+	filter_init(&table.filter);
+	for (size_t i = 0; i < ARRAY_SIZE(guide_words); i++)
+		table.guide_keywords |= filter_add(&table.filter, guide_words[i]);
+	for (char *line; (line = xcd_next_line(&cursor));) {
+		if (*line && *line != '#' && !xcd_after(line, "id\t"))
+			read_row(line);
+	}
+}
+
+const struct filter *rules_filter(void)
+{
+	pthread_once(&table_once, read_table);
+	return &table.filter;
+}
+
+const struct rule *rules_list(size_t *count)
+{
+	pthread_once(&table_once, read_table);
+	*count = table.count;
+	return table.rules;
+}
+
+static const pcre2_code *compiled(struct rule *rule)
+{
+	void *shared = atomic_load(&rule->code);
+	PCRE2_SIZE offset;
+	int problem;
+
+	if (shared)
+		return shared;
+
+	pcre2_code *code = pcre2_compile((PCRE2_SPTR)rule->pattern, PCRE2_ZERO_TERMINATED, 0, &problem, &offset, NULL);
+	if (!code && problem == PCRE2_ERROR_HEAP_FAILED)
+		out_of_memory();
+	if (!code)
+		refuse_row(rule->about.id, "a bad pattern");
+	/* Without executable memory this fails, and the interpreter does the work. */
+	pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+	if (atomic_compare_exchange_strong(&rule->code, &shared, code))
+		return code;
+	pcre2_code_free(code);
+	return shared;
+}
+
+static size_t copy_plainly(char *copy, const char *line, size_t length)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < length; i++) {
+		if ((unsigned char)line[i] >= ' ') {
+			copy[size++] = line[i];
+		} else if (line[i] == '\033' && i + 1 < length && line[i + 1] == '[') {
+			for (i += 2; i < length && (xcd_is_digit(line[i]) || line[i] == ';');)
+				i++;
+		} else {
+			copy[size++] = ' ';
+		}
+	}
+	while (size && copy[size - 1] == ' ')
+		size--;
+	copy[size] = '\0';
+	return size;
+}
+
+static uint64_t keywords_in(const struct filter *filter, const char *text, const char *end)
+{
+	uint64_t all = 0;
+
+	for (uint64_t found; (text = filter_find(filter, text, end, &found)); text++)
+		all |= found;
+	return all;
+}
+
+DEFINE_RELEASE(pcre2_match_data, pcre2_match_data_free_8)
+
+bool rules_match(const char *line, size_t length, struct match *match)
+{
+	AUTO(pcre2_match_data_free_8_at) pcre2_match_data *groups = must(pcre2_match_data_create(2, NULL));
+	size_t size = copy_plainly(match->line, line, MIN(length, KLOG_LINE_SIZE));
+	uint64_t keywords = keywords_in(rules_filter(), match->line, match->line + size);
+
+	match->guide_hit = keywords & table.guide_keywords;
+	match->captured[0] = '\0';
+	for (struct rule *rule = table.rules; rule < table.rules + table.count; rule++) {
+		if (!(rule->keywords & keywords))
+			continue;
+
+		int found = 1;
+		if (rule->pattern)
+			found = pcre2_match(compiled(rule), (PCRE2_SPTR)match->line, size, 0, 0, groups, NULL);
+		if (found < 0)
+			continue;
+		if (found > 1) {
+			const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(groups);
+
+			xcd_format(match->captured, sizeof(match->captured), "%.*s", (int)(ends[3] - ends[2]),
+				   match->line + ends[2]);
+		}
+		match->rule = rule;
+		return true;
+	}
+	return false;
+}
+
+const struct klog_rule *klog_classify(const char *line, char device[XCD_BDF_SIZE])
+{
+	struct match match;
+	bool found = rules_match(line, strlen(line), &match);
+
+	if (device)
+		klog_find_device(match.line, device);
+	return found ? &match.rule->about : NULL;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* The table of kernel messages, read once and shared by all threads. */
+#pragma once
+
+#include "support/klog/filter.h"
+#include "support/klog/klog.h"
+
+/* A record of the kernel's holds at most 1024 bytes. A longer line is read in overlapping pieces of this size. */
+#define KLOG_LINE_SIZE 4096
+
+struct rule {
+	struct klog_rule about;
+	bool fails_in_test;
+	bool is_witness; /* fails if another line does */
+	bool about_gpus; /* one level milder for another device */
+	size_t stream;	 /* this many lines fail; 0 if no number does */
+	uint64_t keywords;
+	const char *pattern;
+	_Atomic(void *) code; /* compiled when first needed, which for most rules is never */
+};
+
+struct match {
+	const struct rule *rule;
+	bool guide_hit;
+	char line[KLOG_LINE_SIZE + 1]; /* without colour codes and control characters */
+	char captured[80];	       /* by the pattern's first group */
+};
+
+const struct filter *rules_filter(void);
+
+/* All of them, in the table's order. */
+const struct rule *rules_list(size_t *count);
+
+/* Looks at no more than KLOG_LINE_SIZE bytes. */
+bool rules_match(const char *line, size_t length, struct match *match);
+
+/* prefix.c. The first PCI address in the line, or nothing. */
+void klog_find_device(const char *line, char device[XCD_BDF_SIZE]);
