@@ -1,0 +1,34 @@
+"""The logs of synthetic MI325X nodes, in the formats of the real tools. No GPU made any number in them.
+
+    write(Node(name="node007", seed=7, slow_link=(2, 5)), folder)
+"""
+from pathlib import Path
+
+from . import benchmarks, rvs, system
+from .node import BDFS, FAILURES, GPUS, Node
+
+__all__ = ["BDFS", "FAILURES", "Node", "logs", "write"]
+
+WRITERS = {
+    "os": system.os_release, "rocm": system.rocm_version, "cmdline": system.cmdline, "memory": system.meminfo,
+    "gpus": system.lspci, "pcie": system.lspci_verbose, "idle": system.monitor, "dmesg": system.dmesg,
+    "rvs.gpup": rvs.gpup, "rvs.gst": rvs.gst, "rvs.iet": rvs.iet, "rvs.mem": rvs.mem, "rvs.pebb": rvs.pebb,
+    "rvs.peqt": rvs.peqt, "rvs.pbqt": rvs.pbqt,
+    "transferbench.a2a": benchmarks.all_to_all, "transferbench.p2p": benchmarks.peer_to_peer,
+    "transferbench.example": benchmarks.example, "rccl.allreduce": benchmarks.all_reduce,
+}
+
+
+def logs(node: Node) -> dict[str, str]:
+    """The text of each log, by the file name that `xcdctl accept run` gives it."""
+    texts = {f"{step}.log": writer(node) for step, writer in WRITERS.items()}
+    for kind in benchmarks.GEMMS:
+        texts.update({f"rocblas.{kind}.gpu{gpu}.log": benchmarks.gemm(node, kind, gpu) for gpu in GPUS})
+    return texts
+
+
+def write(node: Node, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in logs(node).items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder
