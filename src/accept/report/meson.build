@@ -1,0 +1,11 @@
+tool_sources += files(
+  'heat_map.c',
+  'html.c',
+  'junit.c',
+  'report.c',
+)
+
+tool_sources += custom_target('sign-off-style',
+  input: '../../../data/sign-off.css',
+  output: 'sign_off_style.c',
+  command: [embed, 'sign_off_style', '@INPUT@', '@OUTPUT@'])

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+/* GPU-to-GPU bandwidth as coloured tables. The scale is fixed, so that the noise of a healthy node looks even. */
+#include <math.h>
+
+#include "accept/report/parts.h"
+
+#define MARKED_PERCENT 10
+
+/* By how many percent a link is under the median. They darken steadily, and so survive a printer without colour. */
+static const struct shade {
+	double under_percent;
+	const char *label;
+	const char *style;
+} shades[] = {
+	{ 3, "under 3 %", "background:#e3eef6" },
+	{ 6, "3 to 6 %", "background:#fde5a8" },
+	{ MARKED_PERCENT, "6 to 10 %", "background:#fdbb6b" },
+	{ 25, "10 to 25 %", "background:#f4814d" },
+	{ INFINITY, "25 % or more", "background:#b3261e;color:#fff" },
+};
+
+static int compare_numbers(const void *first, const void *second)
+{
+	double left = *(const double *)first;
+	double right = *(const double *)second;
+
+	return (left > right) - (left < right);
+}
+
+static double median_of(const struct bandwidth_matrix *matrix)
+{
+	double values[MATRIX_MOST_GPUS * MATRIX_MOST_GPUS];
+	size_t count = 0;
+
+	for (size_t source = 0; source < matrix->size; source++) {
+		for (size_t target = 0; target < matrix->size; target++) {
+			if (!isnan(matrix->cells[source][target]))
+				values[count++] = matrix->cells[source][target];
+		}
+	}
+	if (count == 0)
+		return NAN;
+	qsort(values, count, sizeof(*values), compare_numbers);
+	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static void write_cell(double value, double median, FILE *stream)
+{
+	double under_percent = median > 0 ? 100 * (1 - value / median) : 100;
+	const struct shade *shade = shades;
+
+	while (shade < shades + ARRAY_SIZE(shades) - 1 && under_percent >= shade->under_percent)
+		shade++;
+	fputs(under_percent >= MARKED_PERCENT ? "<td class=\"slow\"" : "<td", stream);
+	markup(stream, " style=\"%s\">%.1f</td>", shade->style, value);
+}
+
+static void write_map(const struct bandwidth_matrix *matrix, FILE *stream)
+{
+	double median = median_of(matrix);
+
+	if (isnan(median))
+		return;
+	markup(stream,
+	       "<figure><figcaption>%s <span class=\"note\">median %.1f GB/s</span></figcaption>\n"
+	       "<table class=\"heat\"><tr><th>to</th>",
+	       matrix->check, median);
+	for (size_t target = 0; target < matrix->size; target++)
+		markup(stream, "<th scope=\"col\">%zu</th>", target);
+	for (size_t source = 0; source < matrix->size; source++) {
+		markup(stream, "</tr>\n<tr><th scope=\"row\">from %zu</th>", source);
+		for (size_t target = 0; target < matrix->size; target++) {
+			if (isnan(matrix->cells[source][target]))
+				markup(stream, "<td>%s</td>", source == target ? "" : "?");
+			else
+				write_cell(matrix->cells[source][target], median, stream);
+		}
+	}
+	fputs("</tr></table></figure>\n", stream);
+}
+
+void report_heat_maps(const struct judgement *judgement, FILE *stream)
+{
+	if (judgement->matrix_count == 0)
+		return;
+	fputs("<h2>GPU-to-GPU bandwidth</h2>\n<div class=\"maps\">\n", stream);
+	for (size_t i = 0; i < judgement->matrix_count; i++)
+		write_map(&judgement->matrices[i], stream);
+	fputs("</div>\n<p class=\"note\">GB/s, with the GPUs numbered as each program numbers them. "
+	      "Shortfall from the median:",
+	      stream);
+	for (size_t i = 0; i < ARRAY_SIZE(shades); i++)
+		markup(stream, " <span class=\"word\" style=\"%s\">&nbsp;%s&nbsp;</span>", shades[i].style,
+		       shades[i].label);
+	fputs("</p>\n", stream);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* What the reports share. */
+#pragma once
+
+#include "accept/report/report.h"
+#include "core/base/units.h"
+#include "support/render/markup.h"
+
+#define SELECTION_TEXT_SIZE 1024
+
+const char *report_node_name(const struct judgement *judgement, const char *otherwise);
+
+/* "synthetic", "simulated" or "sysroot" for logs that do not speak of a real node by themselves, or NULL. */
+const char *report_pretence(const struct judgement *judgement);
+
+/* "46.504 GB/s", or "-" for NaN. */
+struct xcd_label report_amount(double value, const char *unit);
+
+/* heat_map.c. A section with a table for each matrix, or nothing if there is none. */
+void report_heat_maps(const struct judgement *judgement, FILE *stream);

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+#include <math.h>
+
+#include "accept/report/parts.h"
+#include "core/base/text.h"
+#include "support/util/output.h"
+
+const char *report_node_name(const struct judgement *judgement, const char *otherwise)
+{
+	return judgement->manifest && judgement->manifest->node ? judgement->manifest->node : otherwise;
+}
+
+const char *report_pretence(const struct judgement *judgement)
+{
+	const struct manifest *manifest = judgement->manifest;
+
+	if (!manifest)
+		return NULL;
+	if (manifest->synthetic)
+		return "synthetic";
+	return manifest->source && !xcd_equal(manifest->source, "live") ? manifest->source : NULL;
+}
+
+struct xcd_label report_amount(double value, const char *unit)
+{
+	struct xcd_label label = { "-" };
+
+	if (!isnan(value))
+		xcd_format(label.text, sizeof(label.text), "%.7g%s%s", value, unit ? " " : "", unit ?: "");
+	return label;
+}
+
+/* Both are opened before either is replaced, so that a mistyped path does not leave the two from different runs. */
+int report_save(const struct judgement *judgement, const char *node, const char *html_path, const char *junit_path,
+		struct xcd_error *error)
+{
+	AUTO_OUTPUT struct output html = { 0 };
+	AUTO_OUTPUT struct output junit = { 0 };
+	int status = 0;
+
+	if (html_path && junit_path && xcd_equal(html_path, junit_path))
+		return xcd_fail(error, -EINVAL, "--html and --junit both name %s; give each its own file", html_path);
+	if (html_path)
+		status = output_open(&html, html_path, error);
+	if (status == 0 && junit_path)
+		status = output_open(&junit, junit_path, error);
+	if (status == 0 && html_path) {
+		report_html(judgement, node, html.stream);
+		status = output_commit(&html, error);
+	}
+	if (status == 0 && junit_path) {
+		report_junit(judgement, node, junit.stream);
+		status = output_commit(&junit, error);
+	}
+	return status;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* A judgement as a sign-off sheet and as JUnit XML. */
+#pragma once
+
+#include <stdio.h>
+
+#include "accept/judge.h"
+
+/* `node` names the node if no manifest does: the path that was judged, say. */
+void report_html(const struct judgement *judgement, const char *node, FILE *stream);
+void report_junit(const struct judgement *judgement, const char *node, FILE *stream);
+
+/* Writes each file whose path is not NULL, whole or not at all. */
+int report_save(const struct judgement *judgement, const char *node, const char *html_path, const char *junit_path,
+		struct xcd_error *error);
