@@ -1,0 +1,10 @@
+tool_sources += files(
+  'launcher.c',
+  'lstopo.c',
+  'machine.c',
+  'plan.c',
+  'process.c',
+  'render.c',
+)
+
+cli_sources += files('../cli/bind.c')
