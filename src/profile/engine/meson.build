@@ -1,0 +1,10 @@
+tool_sources += files(
+  'arithmetic.c',
+  'arithmetic_avx2.c',
+  'filter.c',
+  'graph.c',
+  'program.c',
+  'quantile.c',
+  'query.c',
+  'totals.c',
+)

@@ -1,0 +1,17 @@
+tool_sources += files(
+  'capture.c',
+  'csv.c',
+  'detect.c',
+  'layout.c',
+  'lines.c',
+  'long.c',
+  'names.c',
+  'pivot.c',
+  'rocpd.c',
+  'rocprofv3.c',
+  'scan.c',
+  'scan_avx2.c',
+  'spool.c',
+  'sysinfo.c',
+  'wide.c',
+)

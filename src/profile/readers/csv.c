@@ -1,0 +1,264 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/readers/csv.h"
+
+#include <math.h>
+
+#include "core/base/text.h"
+#include "support/util/alloc.h"
+
+#define MOST_NUMBER_BYTES 64
+
+/* A spreadsheet keeps 6 digits of a timestamp that it shows as 8.10970E+14. */
+#define LEAST_TIMESTAMP_DIGITS 12
+
+void csv_row_clear(struct csv_row *row)
+{
+	free(row->fields.starts);
+	free(row->fields.odd);
+	*row = (struct csv_row){ 0 };
+}
+
+static int split(struct csv_row *row, const struct csv_file *file, char *text, const struct line *line, size_t limit,
+		 struct xcd_error *error)
+{
+	if (!row->fields.starts) {
+		row->fields.starts = xreallocarray(NULL, limit + FIELD_MARGIN, sizeof(uint32_t));
+		row->fields.odd = xreallocarray(NULL, limit + FIELD_MARGIN, sizeof(uint32_t));
+	}
+	row->file = file;
+	row->text = text + line->offset;
+	row->line = line->number;
+	file->scanner->split(row->text, line->length, file->separator, limit, &row->fields);
+	if (line->unfinished && !file->may_lack_newline)
+		return csv_row_fail(row, error,
+				    "the file is cut off: its last line has no line break. "
+				    "Copy it again, or add the line break if it is whole");
+	if (row->fields.count <= limit && row->fields.open_quote)
+		return csv_row_fail(row, error, "a quote is not closed; the line is cut off or damaged");
+	return 0;
+}
+
+int csv_row_split(struct csv_row *row, const struct csv_file *file, struct line_batch *batch, size_t index,
+		  struct xcd_error *error)
+{
+	size_t columns = file->header.count;
+	int status = split(row, file, batch->text, &batch->lines[index], columns, error);
+
+	if (status < 0)
+		return status;
+	if (row->fields.count > columns)
+		return csv_row_fail(row, error, "the row has more fields than the header's %zu", columns);
+	if (row->fields.count < columns)
+		return csv_row_fail(row, error, "the row has %zu field%s, but the header has %zu", row->fields.count,
+				    xcd_plural(row->fields.count), columns);
+	return 0;
+}
+
+static struct span unquoted(const struct csv_row *row, size_t field)
+{
+	const char *start = row->text + row->fields.starts[field];
+	const char *end = row->text + row->fields.starts[field + 1] - 1;
+
+	while (start < end && *start == ' ')
+		start++;
+	while (start < end && end[-1] == ' ')
+		end--;
+	if (end - start >= 2 && *start == '"' && end[-1] == '"')
+		return (struct span){ start + 1, end - start - 2 };
+	return (struct span){ start, end - start };
+}
+
+struct span csv_row_text(const struct csv_row *row, size_t field)
+{
+	struct span text = unquoted(row, field);
+	char *start = row->text + (text.start - row->text);
+	const char *end = start + text.length;
+	char *to = memchr(start, '"', text.length);
+
+	if (!to)
+		return text;
+	for (const char *from = to; from < end; from++) {
+		if (*from == '"' && from + 1 < end && from[1] == '"')
+			from++;
+		*to++ = *from;
+	}
+	return (struct span){ start, to - start };
+}
+
+static bool parse_decimal(struct span text, bool decimal_comma, double *value)
+{
+	char copy[MOST_NUMBER_BYTES];
+	char *end;
+
+	if (text.length >= sizeof(copy))
+		return false;
+	for (size_t at = 0; at < text.length; at++) {
+		copy[at] = text.start[at];
+		if (decimal_comma && copy[at] == ',')
+			copy[at] = '.';
+	}
+	copy[text.length] = '\0';
+	if (strspn(copy, "0123456789.eE+-") != text.length)
+		return false;
+	*value = strtod(copy, &end);
+	return *end == '\0' && isfinite(*value);
+}
+
+int csv_row_number(const struct csv_row *row, size_t field, double *value, struct xcd_error *error)
+{
+	struct span text = unquoted(row, field);
+	char shown[160];
+
+	*value = NAN;
+	if (text.length == 0 || parse_decimal(text, row->file->separator != ',', value))
+		return 0;
+	xcd_format(shown, sizeof(shown), "%.80s is '%.*s'", row->file->header.items[field], (int)MIN(text.length, 40),
+		   text.start);
+	xcd_make_printable(shown);
+	return csv_row_fail(row, error, "%s, which is not a number", shown);
+}
+
+int csv_row_numbers(const struct csv_row *row, const struct pick *picks, size_t count, double *values,
+		    struct xcd_error *error)
+{
+	int status = 0;
+
+	if (row->file->scanner->convert(row->text, row->fields.starts, picks, count, values))
+		return 0;
+	for (size_t i = 0; i < count && status == 0; i++)
+		if (isnan(values[picks[i].target]))
+			status = csv_row_number(row, picks[i].field, &values[picks[i].target], error);
+	return status;
+}
+
+static bool parse_integer(struct span text, uint64_t *value)
+{
+	*value = 0;
+	for (size_t at = 0; at < text.length; at++) {
+		if (!xcd_is_digit(text.start[at]))
+			return false;
+		*value = 10 * *value + (text.start[at] - '0');
+	}
+	return text.length > 0 && text.length < 20;
+}
+
+static bool is_rounded(struct span text, double value)
+{
+	size_t digits = 0;
+
+	for (size_t at = 0; at < text.length; at++) {
+		if (xcd_lower(text.start[at]) == 'e')
+			return digits < LEAST_TIMESTAMP_DIGITS && value >= pow(10, (double)digits);
+		digits += xcd_is_digit(text.start[at]);
+	}
+	return false;
+}
+
+int csv_row_duration(const struct csv_row *row, size_t start_field, size_t end_field, double *duration_ns,
+		     struct xcd_error *error)
+{
+	struct span start_text = unquoted(row, start_field);
+	struct span end_text = unquoted(row, end_field);
+	uint64_t start_ns;
+	uint64_t end_ns;
+
+	if (parse_integer(start_text, &start_ns) && parse_integer(end_text, &end_ns)) {
+		*duration_ns = end_ns > start_ns ? (double)(end_ns - start_ns) : 0;
+		return 0;
+	}
+
+	double start;
+	double end;
+	int status = csv_row_number(row, start_field, &start, error);
+	if (status == 0)
+		status = csv_row_number(row, end_field, &end, error);
+	if (status < 0)
+		return status;
+	*duration_ns = end > start && !(is_rounded(start_text, start) && is_rounded(end_text, end)) ? end - start : 0;
+	return 0;
+}
+
+static char separator_of(const char *header, size_t length)
+{
+	for (size_t at = 0; at < length; at++)
+		if (header[at] == ',' || header[at] == ';' || header[at] == '\t')
+			return header[at];
+	return ',';
+}
+
+static int read_header_line(struct csv_file *file, struct xcd_error *error)
+{
+	const struct line *line = &file->batch.lines[0];
+	int status = lines_read(file->lines, 1, &file->batch, error);
+
+	/* Excel's way to name the separator. */
+	if (status == 0 && file->batch.count == 1 && line->length == strlen("sep=;") &&
+	    memcmp(file->batch.text + line->offset, "sep=", 4) == 0)
+		status = lines_read(file->lines, 1, &file->batch, error);
+	if (status < 0)
+		return status;
+	if (file->batch.count == 0)
+		return xcd_fail(error, -EBADMSG, "%s:1: the file is empty", file->path);
+	if (memchr(file->batch.text + line->offset, '\0', line->length))
+		return xcd_fail(error, -EBADMSG, "%s is not a text file: it holds NUL bytes", file->path);
+	return 0;
+}
+
+int csv_file_open(struct csv_file *file, const char *path, struct xcd_error *error)
+{
+	AUTO(csv_row_clear) struct csv_row row = { 0 };
+	const struct line *line = &file->batch.lines[0];
+
+	file->path = xstrdup(path);
+	file->scanner = scanner_choose(false);
+
+	int status = lines_open(path, &file->lines, error);
+	if (status == 0)
+		status = read_header_line(file, error);
+	if (status < 0)
+		return status;
+	file->next = 1;
+	file->separator = separator_of(file->batch.text + line->offset, line->length);
+	status = split(&row, file, file->batch.text, line, MOST_CSV_COLUMNS, error);
+	if (status < 0)
+		return status;
+	if (row.fields.count > MOST_CSV_COLUMNS)
+		return csv_row_fail(&row, error, "more columns than the limit of %d", MOST_CSV_COLUMNS);
+	for (size_t field = 0; field < row.fields.count; field++) {
+		struct span text = csv_row_text(&row, field);
+		AUTO_FREE char *name = xstrndup(text.start, text.length);
+
+		xstrings_add(&file->header, name);
+	}
+	return 0;
+}
+
+void csv_file_close(struct csv_file *file)
+{
+	free(file->path);
+	lines_free(file->lines);
+	xcd_strings_clear(&file->header);
+	free(file->batch.text);
+	csv_row_clear(&file->row);
+	*file = (struct csv_file){ 0 };
+}
+
+int csv_file_find(const struct csv_file *file, const char *name)
+{
+	for (size_t field = 0; field < file->header.count; field++)
+		if (xcd_equal_fold(file->header.items[field], name))
+			return (int)field;
+	return -1;
+}
+
+int csv_file_next(struct csv_file *file, struct xcd_error *error)
+{
+	if (file->next == file->batch.count) {
+		int status = lines_read(file->lines, BATCH_LINES, &file->batch, error);
+
+		file->next = 0;
+		if (status < 0 || file->batch.count == 0)
+			return status;
+	}
+	return csv_row_split(&file->row, file, &file->batch, file->next++, error) ?: 1;
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* A CSV file with a header, as a profiler wrote it or a spreadsheet saved it again. A row is one line. */
+#pragma once
+
+#include <inttypes.h>
+
+#include "core/base/strings.h"
+#include "profile/readers/lines.h"
+#include "profile/readers/names.h"
+#include "profile/readers/scan.h"
+
+#define MOST_CSV_COLUMNS 16384
+
+/* Start from { 0 }. A row serves one file, and each thread has its own. */
+struct csv_row {
+	const struct csv_file *file;
+	char *text;
+	uint64_t line;
+	struct fields fields;
+};
+
+struct csv_file {
+	char *path;
+	struct lines *lines;
+	const struct scanner *scanner;
+	char separator;
+	struct xcd_strings header;
+	bool may_lack_newline; /* at its end; for files that people edit, where that is no sign of a cut */
+
+	/* For csv_file_next. */
+	struct line_batch batch;
+	size_t next;
+	struct csv_row row;
+};
+
+/* Reads the header. Start from { 0 }, and close it even after a failure. */
+int csv_file_open(struct csv_file *file, const char *path, struct xcd_error *error);
+void csv_file_close(struct csv_file *file);
+#define AUTO_CSV_FILE AUTO(csv_file_close)
+
+/* The first column of that name in any case, or -1. */
+int csv_file_find(const struct csv_file *file, const char *name);
+
+/* Gives 1 with the next row in `file->row`, or 0 at the end. */
+int csv_file_next(struct csv_file *file, struct xcd_error *error);
+
+/* Refuses a row that is ragged or cut off. */
+int csv_row_split(struct csv_row *row, const struct csv_file *file, struct line_batch *batch, size_t index,
+		  struct xcd_error *error);
+void csv_row_clear(struct csv_row *row);
+
+/* Without its quotes. Doubled quotes are undone in place, so ask once for each field. */
+struct span csv_row_text(const struct csv_row *row, size_t field);
+
+/* An empty field is NAN. */
+int csv_row_number(const struct csv_row *row, size_t field, double *value, struct xcd_error *error);
+int csv_row_numbers(const struct csv_row *row, const struct pick *picks, size_t count, double *values,
+		    struct xcd_error *error);
+
+/* The time between two timestamps, exact where both are integers, and 0 if they cannot tell it. */
+int csv_row_duration(const struct csv_row *row, size_t start_field, size_t end_field, double *duration_ns,
+		     struct xcd_error *error);
+
+#define csv_row_fail(row, error, format, ...) \
+	xcd_fail(error, -EBADMSG, "%s:%" PRIu64 ": " format, (row)->file->path, (row)->line, ##__VA_ARGS__)

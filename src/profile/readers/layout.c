@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/* The columns that describe a dispatch, as each release of the profilers names them. */
+#include "core/base/text.h"
+#include "profile/readers/reader.h"
+
+#define SPELLINGS 4
+
+static const char *const kernel_names[SPELLINGS] = { "Kernel_Name", "KernelName" };
+static const char *const start_names[SPELLINGS] = { "Start_Timestamp", "BeginNs" };
+static const char *const end_names[SPELLINGS] = { "End_Timestamp", "EndNs" };
+
+static const char *const fixed_names[FIXED_COLUMNS][SPELLINGS] = {
+	[COLUMN_DISPATCH] = { "Dispatch_ID", "Index" },
+	[COLUMN_GPU] = { "GPU_ID", "gpu-id", "Agent_Id" },
+	[COLUMN_GRID] = { "Grid_Size", "grd" },
+	[COLUMN_WORKGROUP] = { "Workgroup_Size", "wgr" },
+	[COLUMN_LDS] = { "LDS_Per_Workgroup", "lds", "LDS_Block_Size" },
+	[COLUMN_SCRATCH] = { "Scratch_Per_Workitem", "scr", "Scratch_Size" },
+	[COLUMN_VGPRS] = { "Arch_VGPR", "vgpr", "VGPR_Count" },
+	[COLUMN_AGPRS] = { "Accum_VGPR", "Accum_VGPR_Count" },
+	[COLUMN_SGPRS] = { "SGPR", "SGPR_Count" },
+};
+
+static int find_any(const struct csv_file *file, const char *const names[SPELLINGS])
+{
+	int field = -1;
+
+	for (size_t i = 0; i < SPELLINGS && names[i] && field < 0; i++)
+		field = csv_file_find(file, names[i]);
+	return field;
+}
+
+int layout_find(struct csv_layout *layout, const struct csv_file *file, struct xcd_error *error)
+{
+	layout->kernel = find_any(file, kernel_names);
+	layout->start = find_any(file, start_names);
+	layout->end = find_any(file, end_names);
+	for (int column = 0; column < FIXED_COLUMNS; column++)
+		layout->fixed[column] = find_any(file, fixed_names[column]);
+	if (layout->kernel < 0)
+		return xcd_fail(error, -EBADMSG,
+				"%s:1: the header has no Kernel_Name; is this a profiler's counter file?", file->path);
+	return 0;
+}
+
+int layout_kernel(const struct csv_layout *layout, const struct csv_row *row, struct span *kernel,
+		  struct xcd_error *error)
+{
+	*kernel = csv_row_text(row, layout->kernel);
+	if (kernel->length == 0)
+		return csv_row_fail(row, error, "the row has no kernel name");
+	if (memchr(kernel->start, '\0', kernel->length))
+		return csv_row_fail(row, error, "the kernel name holds NUL bytes; the file is damaged");
+	return 0;
+}
+
+int layout_duration(const struct csv_layout *layout, const struct csv_row *row, double *duration_ns,
+		    struct xcd_error *error)
+{
+	*duration_ns = 0;
+	if (layout->start < 0 || layout->end < 0)
+		return 0;
+	return csv_row_duration(row, layout->start, layout->end, duration_ns, error);
+}
+
+int layout_fixed_column(const char *name)
+{
+	for (int column = 0; column < FIXED_COLUMNS; column++)
+		if (fixed_names[column][0] && xcd_equal(fixed_names[column][0], name))
+			return column;
+	return COLUMN_MISSING;
+}
