@@ -167,7 +167,7 @@ static int find_in_level(const struct capture *capture, const char *level, const
 
 int capture_column(const struct capture *capture, const char *level, const char *name)
 {
-	int column = layout_fixed_column(name);
+	int column = csv_layout_fixed_column(name);
 
 	if (column == COLUMN_MISSING)
 		column = level ? find_in_level(capture, level, name) : find_counter(capture, NULL, name);

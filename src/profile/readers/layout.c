@@ -30,7 +30,7 @@ static int find_any(const struct csv_file *file, const char *const names[SPELLIN
 	return field;
 }
 
-int layout_find(struct csv_layout *layout, const struct csv_file *file, struct xcd_error *error)
+int csv_layout_find(struct csv_layout *layout, const struct csv_file *file, struct xcd_error *error)
 {
 	layout->kernel = find_any(file, kernel_names);
 	layout->start = find_any(file, start_names);
@@ -43,8 +43,8 @@ int layout_find(struct csv_layout *layout, const struct csv_file *file, struct x
 	return 0;
 }
 
-int layout_kernel(const struct csv_layout *layout, const struct csv_row *row, struct span *kernel,
-		  struct xcd_error *error)
+int csv_layout_kernel(const struct csv_layout *layout, const struct csv_row *row, struct span *kernel,
+		      struct xcd_error *error)
 {
 	*kernel = csv_row_text(row, layout->kernel);
 	if (kernel->length == 0)
@@ -54,8 +54,8 @@ int layout_kernel(const struct csv_layout *layout, const struct csv_row *row, st
 	return 0;
 }
 
-int layout_duration(const struct csv_layout *layout, const struct csv_row *row, double *duration_ns,
-		    struct xcd_error *error)
+int csv_layout_duration(const struct csv_layout *layout, const struct csv_row *row, double *duration_ns,
+			struct xcd_error *error)
 {
 	*duration_ns = 0;
 	if (layout->start < 0 || layout->end < 0)
@@ -63,7 +63,7 @@ int layout_duration(const struct csv_layout *layout, const struct csv_row *row, 
 	return csv_row_duration(row, layout->start, layout->end, duration_ns, error);
 }
 
-int layout_fixed_column(const char *name)
+int csv_layout_fixed_column(const char *name)
 {
 	for (int column = 0; column < FIXED_COLUMNS; column++)
 		if (fixed_names[column][0] && xcd_equal(fixed_names[column][0], name))

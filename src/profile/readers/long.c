@@ -39,7 +39,7 @@ static int open_file(struct long_file *file, const char *path, struct xcd_error 
 	int status = csv_file_open(&file->csv, path, error);
 
 	if (status == 0)
-		status = layout_find(&file->layout, &file->csv, error);
+		status = csv_layout_find(&file->layout, &file->csv, error);
 	if (status < 0)
 		return status;
 	file->counter = csv_file_find(&file->csv, "Counter_Name");
@@ -86,9 +86,9 @@ static int read_sample(const struct long_file *file, struct sample *sample, stru
 	if (status == 0)
 		status = read_number(row, file->value, &sample->value, error);
 	if (status == 0)
-		status = layout_kernel(layout, row, &sample->kernel, error);
+		status = csv_layout_kernel(layout, row, &sample->kernel, error);
 	if (status == 0)
-		status = layout_duration(layout, row, &sample->fixed[COLUMN_DURATION], error);
+		status = csv_layout_duration(layout, row, &sample->fixed[COLUMN_DURATION], error);
 
 	sample->counter = csv_row_text(row, file->counter);
 	if (file->accumulator && span_equal(sample->counter, span_of(ACCUMULATOR)))

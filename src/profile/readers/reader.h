@@ -39,12 +39,12 @@ struct csv_layout {
 	int fixed[FIXED_COLUMNS];
 };
 
-int layout_find(struct csv_layout *layout, const struct csv_file *file, struct xcd_error *error);
-int layout_kernel(const struct csv_layout *layout, const struct csv_row *row, struct span *kernel,
-		  struct xcd_error *error);
-int layout_duration(const struct csv_layout *layout, const struct csv_row *row, double *duration_ns,
-		    struct xcd_error *error);
-int layout_fixed_column(const char *name);
+int csv_layout_find(struct csv_layout *layout, const struct csv_file *file, struct xcd_error *error);
+int csv_layout_kernel(const struct csv_layout *layout, const struct csv_row *row, struct span *kernel,
+		      struct xcd_error *error);
+int csv_layout_duration(const struct csv_layout *layout, const struct csv_row *row, double *duration_ns,
+			struct xcd_error *error);
+int csv_layout_fixed_column(const char *name);
 
 /* sysinfo.c */
 int sysinfo_read(struct capture *capture, const char *path, struct xcd_error *error);

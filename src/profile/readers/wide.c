@@ -75,7 +75,7 @@ static int open_pass(struct cursor *cursor, struct xcd_error *error)
 	for (size_t i = 0; i < pass->source_count && status == 0; i++)
 		status = open_source(&pass->sources[i], wide->paths.items[i], cursor->portable, error);
 	if (status == 0)
-		status = layout_find(&pass->layout, &pass->sources[0].file, error);
+		status = csv_layout_find(&pass->layout, &pass->sources[0].file, error);
 	if (status < 0)
 		return status;
 
@@ -173,9 +173,9 @@ static int convert(const struct cursor *cursor, struct block *block, struct xcd_
 		for (size_t i = 0; i < pass->source_count && status == 0; i++)
 			status = convert_row(&pass->sources[i], &shares[i], row, block->values + row, error);
 		if (status == 0)
-			status = layout_kernel(&pass->layout, &shares[0].row, &block->kernels[row], error);
+			status = csv_layout_kernel(&pass->layout, &shares[0].row, &block->kernels[row], error);
 		if (status == 0)
-			status = layout_duration(&pass->layout, &shares[0].row, &durations[row], error);
+			status = csv_layout_duration(&pass->layout, &shares[0].row, &durations[row], error);
 	}
 	return status;
 }
