@@ -39,6 +39,8 @@ enum profile_normal_unit {
 	PER_SECOND,
 };
 
+#define PROFILE_MAX_NUMBERS 4000000
+
 struct profile_numbers {
 	uint64_t *items;
 	size_t count;
@@ -51,6 +53,7 @@ struct analysis_options {
 	enum profile_normal_unit normal_unit;
 	struct profile_numbers kernel_ranks;
 	struct profile_numbers dispatch_ids;
+	uint64_t dispatches_from; /* unless 0, also selects this id and all above it */
 	struct profile_numbers gpu_ids;
 
 	bool all_tables;	   /* all but those with a row for each L2 channel */

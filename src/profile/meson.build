@@ -1,0 +1,7 @@
+tool_sources += files('analysis.c', 'export.c', 'kernels.c', 'names.c', 'render.c', 'selection.c', 'system.c')
+cli_sources += files('../cli/analyze.c')
+
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: get_option('demangle'))
+if libiberty.found()
+  libraries += declare_dependency(dependencies: libiberty, compile_args: '-DHAVE_LIBIBERTY')
+endif

@@ -1,0 +1,8 @@
+tool_sources += files('explain.c', 'formula.c', 'inputs.c', 'notation.c', 'statistics.c', 'tables.c', 'term.c')
+
+foreach name : ['quantities', 'overview', 'dispatch', 'compute', 'l1', 'l2']
+  tool_sources += custom_target(
+    input: meson.project_source_root() / 'data/metrics' / name + '.txt',
+    output: 'metrics_' + name + '.c',
+    command: [embed, 'metrics_' + name, '@INPUT@', '@OUTPUT@'])
+endforeach

@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/analysis.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/base/text.h"
+#include "profile/kernels.h"
+#include "profile/selection.h"
+#include "profile/system.h"
+#include "support/util/alloc.h"
+
+/* In a shorter dispatch, the cycles around it outweigh its own. */
+#define LONG_DISPATCH_NS 50000
+
+struct job {
+	const struct analysis_options *options;
+	struct capture *capture;
+	const struct notation *notation;
+	const struct selection *selection;
+	struct analysis *analysis;
+	struct xcd_warnings *warnings;
+	double clocks; /* for system_check_clocks */
+};
+
+static int evaluate_round(struct job *job, struct evaluator *evaluator, struct xcd_error *error)
+{
+	const struct query_result *result = evaluator->result;
+	struct term clocks = formula_compile(evaluator, "clocks_counted", NO_CHANNEL).value;
+
+	job->clocks = evaluator_kernel_average(evaluator, clocks, 0).value;
+	if (result && result->kernels[0].total_ns < LONG_DISPATCH_NS * (double)result->kernels[0].count)
+		job->clocks = NAN;
+	kernels_evaluate(evaluator, job->options->quantities, job->analysis);
+
+	int status = tables_evaluate(evaluator, job->options, job->analysis, error);
+	if (evaluator->fault)
+		return xcd_fail(error, -EPROTO, "a built-in formula is broken: %s", evaluator->fault);
+	return status;
+}
+
+static int evaluate(struct job *job, struct xcd_error *error)
+{
+	struct analysis *analysis = job->analysis;
+	AUTO_GRAPH struct graph *graph = graph_new();
+	AUTO_QUERY struct query query = job->selection->filters;
+	AUTO_QUERY_RESULT struct query_result result = { 0 };
+	struct evaluator evaluator = {
+		.notation = job->notation,
+		.system = &analysis->system,
+		.target = notation_target(analysis->system.target),
+		.capture = job->capture,
+		.graph = graph,
+		.query = &query,
+		.average = job->options->average,
+		.texts = &analysis->texts,
+	};
+
+	query.graph = graph;
+	query.want_medians = job->options->want_medians;
+
+	int status = evaluate_round(job, &evaluator, error);
+	if (status == 0)
+		status = query_run(&query, job->capture, &result, error);
+	if (status < 0)
+		return status;
+	if (result.dispatches == 0)
+		return xcd_fail(error, -EINVAL, "%s: none of its %" PRIu64 " dispatches has the ids that were asked for",
+				analysis->path, result.recorded);
+	if (result.untimed)
+		xcd_warn(job->warnings, "zero_duration",
+			 "%s: %" PRIu64 " of %" PRIu64 " dispatches have a duration of 0, and are left out of rates",
+			 analysis->path, result.untimed, result.dispatches);
+
+	analysis->dispatches = result.dispatches;
+	analysis->total_ns = result.total_ns;
+	evaluator.result = &result;
+	return evaluate_round(job, &evaluator, error);
+}
+
+static int analyze(struct job *job, struct xcd_error *error)
+{
+	const struct analysis_options *options = job->options;
+	struct profile_system *system = &job->analysis->system;
+	AUTO_NOTATION struct notation notation = { 0 };
+	AUTO_SELECTION struct selection selection = { 0 };
+
+	job->notation = &notation;
+	job->selection = &selection;
+
+	int status = system_read(job->capture, options->trust_sysinfo, system, job->warnings, error);
+	if (status == 0)
+		status = notation_load(&notation, options->all_tables || options->blocks.count, error);
+	if (status == 0)
+		status = selection_make(&selection, job->capture, options, error);
+	if (status == 0)
+		status = evaluate(job, error);
+	if (status == 0 && !options->trust_sysinfo &&
+	    system_check_clocks(job->capture, job->clocks, system, job->warnings))
+		status = evaluate(job, error);
+	if (status == 0)
+		selection_rank(&selection, job->analysis);
+	return status;
+}
+
+int analysis_run(const char *path, const struct analysis_options *options, struct analysis **result,
+		 struct xcd_warnings *warnings, struct xcd_error *error)
+{
+	AUTO_CAPTURE struct capture *capture = NULL;
+	AUTO_ANALYSIS struct analysis *analysis = xcalloc(1, sizeof(*analysis));
+
+	analysis->path = xstrdup(path);
+	analysis->average = options->average;
+	analysis->normal_unit = options->normal_unit;
+
+	int status = capture_open(path, &capture, warnings, error);
+	if (status < 0)
+		return status;
+
+	struct job job = { .options = options, .capture = capture, .analysis = analysis, .warnings = warnings };
+	status = analyze(&job, error);
+	if (status == 0)
+		*result = TAKE(analysis);
+	return status;
+}
+
+void analysis_free(struct analysis *analysis)
+{
+	kernels_clear(analysis);
+	tables_clear(analysis);
+	xcd_strings_clear(&analysis->texts);
+	free(analysis->path);
+	free(analysis);
+}
+
+const struct metric_row *analysis_row(const struct analysis *analysis, const char *table_id, const char *name)
+{
+	for (size_t i = 0; i < analysis->table_count; i++) {
+		const struct metric_table *table = &analysis->tables[i];
+
+		for (size_t j = 0; xcd_equal(table->id, table_id) && j < table->row_count; j++)
+			if (xcd_equal(table->rows[j].name, name))
+				return &table->rows[j];
+	}
+	return NULL;
+}
+
+double analysis_constant(const struct profile_system *system, const char *name)
+{
+	AUTO_NOTATION struct notation notation = { 0 };
+	AUTO_GRAPH struct graph *graph = graph_new();
+	AUTO_QUERY struct query query = { .graph = graph };
+	AUTO_STRINGS struct xcd_strings texts = { 0 };
+	struct evaluator evaluator = {
+		.notation = &notation,
+		.system = system,
+		.target = notation_target(system->target),
+		.graph = graph,
+		.query = &query,
+		.texts = &texts,
+	};
+
+	if (notation_load(&notation, false, NULL) < 0)
+		return NAN;
+
+	struct term term = formula_compile(&evaluator, name, NO_CHANNEL).value;
+	return term_is_constant(term) ? term.scale : NAN;
+}

@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: MIT */
+/* Analyses for programs: JSON and CSV, with every digit. */
+#include <math.h>
+
+#include "core/base/text.h"
+#include "profile/report.h"
+#include "support/render/csv.h"
+#include "support/util/output.h"
+
+#define KEY_SIZE 80
+
+const struct metric_cell *report_counterpart(const struct analysis *run, const struct metric_table *table,
+					     const struct metric_row *row, size_t column)
+{
+	const struct metric_row *other = analysis_row(run, table->id, row->name);
+
+	for (size_t i = 0; other && i < run->table_count; i++) {
+		const struct metric_table *candidate = &run->tables[i];
+
+		for (size_t j = 0; xcd_equal(candidate->id, table->id) && j < candidate->column_count; j++)
+			if (xcd_equal(candidate->headings[j], table->headings[column]))
+				return &other->cells[j];
+	}
+	return NULL;
+}
+
+double report_change(const struct metric_cell *baseline, const struct metric_cell *cell)
+{
+	if (!baseline || !cell)
+		return NAN;
+	if (baseline->value == 0)
+		return cell->value == 0 ? 0 : NAN;
+	return 100 * (cell->value - baseline->value) / fabs(baseline->value);
+}
+
+/* "Pct of Peak" gives "pct_of_peak". */
+static void make_key(const char *heading, char key[KEY_SIZE])
+{
+	size_t length = 0;
+	bool gap = false;
+
+	for (; *heading && length + 2 < KEY_SIZE; heading++) {
+		char letter = xcd_lower(*heading);
+		bool kept = xcd_is_digit(letter) || (letter >= 'a' && letter <= 'z');
+
+		if (kept && gap && length)
+			key[length++] = '_';
+		if (kept)
+			key[length++] = letter;
+		gap = !kept;
+	}
+	key[length] = '\0';
+}
+
+static void add_known(json_object *parent, const char *key, double value)
+{
+	json_add_number(parent, key, value > 0 ? value : NAN);
+}
+
+static void add_system(json_object *parent, const struct profile_system *system)
+{
+	json_object *object = json_add_object(parent, "gpu");
+
+	json_add_text(object, "model", system->name);
+	json_add_text(object, "llvm_target", system->target);
+	json_add_text(object, "compute_mode", xcd_compute_mode_name(system->mode.compute));
+	json_add_text(object, "memory_mode", xcd_memory_mode_name(system->mode.memory));
+	json_add_amount(object, "cus", (uint64_t)system->cus);
+	json_add_amount(object, "xcds", (uint64_t)system->xcds);
+	json_add_amount(object, "l2_channels", (uint64_t)system->l2_channels);
+	json_add_amount(object, "hbm_channels", (uint64_t)system->hbm_channels);
+	add_known(object, "clock_mhz", system->clock_mhz);
+	add_known(object, "memory_clock_mhz", system->memory_clock_mhz);
+}
+
+static void add_kernel(json_object *array, const struct profile_kernel *kernel)
+{
+	json_object *object = json_add_object(array, NULL);
+
+	json_add_int(object, "rank", (int64_t)kernel->rank);
+	json_add_text(object, "name", kernel->name);
+	json_add_text(object, "recorded_name", kernel->recorded_name);
+	json_add_int(object, "count", (int64_t)kernel->count);
+	add_known(object, "total_ns", kernel->total_ns);
+	add_known(object, "mean_ns", kernel->total_ns / (double)kernel->count);
+	add_known(object, "median_ns", kernel->median_ns);
+	add_known(object, "time_percent", kernel->time_percent);
+	json_add_text(object, "bound", profile_bound_name(kernel->bound));
+	json_add_text(object, "evidence", kernel->evidence);
+
+	json_object *loads = json_add_object(object, "load_percent");
+	for (enum profile_bound bound = BOUND_MATRIX; bound <= BOUND_HBM; bound++)
+		json_add_number(loads, profile_bound_name(bound), kernel->load_percent[bound]);
+	json_add_number(object, "occupancy_percent", kernel->occupancy_percent);
+	json_add_number(object, "workgroups", kernel->workgroups);
+}
+
+static void add_metric(json_object *array, const struct metric_table *table, const struct metric_row *row,
+		       const struct analysis *baseline)
+{
+	json_object *object = json_add_object(array, NULL);
+	json_object *reasons = NULL;
+	char key[KEY_SIZE];
+
+	json_add_text(object, "id", row->id);
+	json_add_text(object, "table", table->id);
+	json_add_text(object, "name", row->name);
+	json_add_text(object, "unit", row->unit);
+
+	json_object *values = json_add_object(object, "values");
+	json_object *changes = baseline ? json_add_object(object, "change_percent") : NULL;
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct metric_cell *cell = &row->cells[i];
+
+		make_key(table->headings[i], key);
+		json_add_number(values, key, cell->value);
+		if (changes)
+			json_add_number(changes, key, report_change(report_counterpart(baseline, table, row, i), cell));
+		if (cell->reason && !reasons)
+			reasons = json_add_object(object, "reasons");
+		if (cell->reason)
+			json_add_text(reasons, key, cell->reason);
+	}
+}
+
+static void add_run(json_object *object, const struct analysis *run, const struct analysis *baseline)
+{
+	json_add_text(object, "path", run->path);
+	add_system(object, &run->system);
+	json_add_int(object, "dispatches", (int64_t)run->dispatches);
+
+	json_object *kernels = json_add_array(object, "kernels");
+	for (size_t i = 0; i < run->kernel_count; i++)
+		add_kernel(kernels, &run->kernels[i]);
+
+	json_object *metrics = json_add_array(object, "metrics");
+	for (size_t i = 0; i < run->table_count; i++)
+		for (size_t j = 0; j < run->tables[i].row_count; j++)
+			add_metric(metrics, &run->tables[i], &run->tables[i].rows[j], baseline);
+}
+
+void report_add_json(const struct report *report, json_object *document)
+{
+	add_run(document, report->runs[0], NULL);
+
+	json_object *comparisons = json_add_array(document, "comparisons");
+	for (size_t i = 1; i < report->run_count; i++)
+		add_run(json_add_object(comparisons, NULL), report->runs[i], report->runs[0]);
+}
+
+/* `fields` are the path, table, name, column and unit. */
+static void write_line(struct csv *csv, const char *const fields[5], double value, const char *note)
+{
+	for (size_t i = 0; i < 5; i++)
+		csv_text(csv, fields[i]);
+	csv_number(csv, value);
+	csv_text(csv, note);
+	csv_end_row(csv);
+}
+
+static void write_run(struct csv *csv, const struct analysis *run)
+{
+	for (size_t i = 0; i < run->kernel_count; i++) {
+		const struct profile_kernel *kernel = &run->kernels[i];
+		const char *const count[] = { run->path, "0.1", kernel->name, "Count", "dispatches" };
+		const char *const sum[] = { run->path, "0.1", kernel->name, "Sum", "ns" };
+
+		write_line(csv, count, (double)kernel->count, NULL);
+		write_line(csv, sum, kernel->total_ns > 0 ? kernel->total_ns : NAN, profile_bound_name(kernel->bound));
+	}
+	for (const struct metric_table *table = run->tables; table && table < run->tables + run->table_count; table++) {
+		for (const struct metric_row *row = table->rows; row < table->rows + table->row_count; row++) {
+			for (size_t i = 0; i < table->column_count; i++) {
+				const char *const fields[] = { run->path, table->id, row->name, table->headings[i],
+							       row->unit };
+
+				write_line(csv, fields, row->cells[i].value, row->cells[i].reason);
+			}
+		}
+	}
+}
+
+int report_write_csv(const struct report *report, const char *path, struct xcd_error *error)
+{
+	static const char *const headings[] = { "path", "table", "name", "column", "unit", "value", "note" };
+	AUTO_OUTPUT struct output output = { 0 };
+
+	int status = output_open(&output, path, error);
+	if (status < 0)
+		return status;
+
+	struct csv csv = { .stream = output.stream };
+	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
+		csv_text(&csv, headings[i]);
+	csv_end_row(&csv);
+	for (size_t i = 0; i < report->run_count; i++)
+		write_run(&csv, report->runs[i]);
+	return output_commit(&output, error);
+}

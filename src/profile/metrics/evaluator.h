@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * From formulas to numbers, in two rounds of the same calls. In the first, `result` is NULL, and asking for a number
+ * adds what it takes to the query. Once the query has run, the same calls give the numbers.
+ */
+#pragma once
+
+#include "profile/analysis.h"
+#include "profile/engine/query.h"
+#include "profile/metrics/notation.h"
+#include "profile/metrics/term.h"
+
+#define NO_CHANNEL (-1)
+
+struct evaluator {
+	const struct notation *notation;
+	const struct profile_system *system;
+	unsigned target;
+	const struct capture *capture; /* NULL leaves only constants */
+	struct graph *graph;
+	struct query *query;
+	const struct query_result *result;
+	enum profile_average average;
+	struct xcd_strings *texts; /* keeps the reasons */
+	const char *fault;	   /* the first mistake in a formula */
+};
+
+struct formula {
+	struct term value;
+	bool has_peak;
+	struct term peak;
+};
+
+/* formula.c */
+struct formula formula_compile(struct evaluator *evaluator, const char *text, int channel);
+
+/* inputs.c. A name that is no quantity: a counter, the duration, or a property of the GPU. False if it is none. */
+bool evaluator_input(struct evaluator *evaluator, const char *name, int channel, struct term *term);
+int evaluator_channels(const struct evaluator *evaluator);
+const char *evaluator_text(struct evaluator *evaluator, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* statistics.c */
+struct metric_cell evaluator_cell(struct evaluator *evaluator, const struct formula *formula, enum statistic statistic);
+
+/* For one kernel of the result: the sum over its dispatches, and the ratio of its totals. */
+double evaluator_kernel_total(struct evaluator *evaluator, struct term term, size_t kernel);
+struct metric_cell evaluator_kernel_average(struct evaluator *evaluator, struct term term, size_t kernel);
+
+/* tables.c. Replaces the analysis's tables with those that the options select. */
+int tables_evaluate(struct evaluator *evaluator, const struct analysis_options *options, struct analysis *analysis,
+		    struct xcd_error *error);
+void tables_clear(struct analysis *analysis);

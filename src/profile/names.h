@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Kernel names for people. The caller frees the result. */
+#pragma once
+
+#include "core/base/macros.h"
+
+/* Without the ".kd" of its descriptor, and demangled if libiberty was there at build time. */
+char *kernel_demangle(const char *recorded);
+
+/* At most `width` bytes of a demangled name: without its parameters, and if need be its template arguments. */
+char *kernel_short_name(const char *name, size_t width);

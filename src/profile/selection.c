@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/selection.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/base/text.h"
+#include "support/util/alloc.h"
+
+static void add_number(struct profile_numbers *numbers, uint64_t number)
+{
+	*APPEND(numbers->items, numbers->count) = number;
+}
+
+static int add_later_dispatches(struct selection *selection, struct capture *capture, uint64_t first,
+				struct xcd_error *error)
+{
+	AUTO_GRAPH struct graph *graph = graph_new();
+	AUTO_QUERY struct query query = { .graph = graph };
+	AUTO_QUERY_RESULT struct query_result result = { 0 };
+	size_t request = query_add(&query, graph_column(graph, COLUMN_DISPATCH), WANT_SUMMARY);
+
+	int status = query_run(&query, capture, &result, error);
+	if (status < 0)
+		return status;
+
+	const struct summary *ids = &result.statistics[request].summary;
+	double start = fmax((double)first, ids->minimum);
+	if (ids->maximum - start > PROFILE_MAX_NUMBERS)
+		return xcd_fail(error, -EINVAL, "the dispatch ids go up to %.0f, which is too many for '>N'",
+				ids->maximum);
+
+	/* An empty list would select everything. */
+	add_number(&selection->dispatch_ids, first);
+	for (uint64_t step = 0; start < 0x1p53 && start + (double)step <= ids->maximum; step++)
+		add_number(&selection->dispatch_ids, (uint64_t)start + step);
+	return 0;
+}
+
+static int choose_kernels(struct selection *selection, struct capture *capture, const struct profile_numbers *ranks,
+			  struct xcd_error *error)
+{
+	AUTO_GRAPH struct graph *graph = graph_new();
+	struct query query = selection->filters;
+	const struct query_result *ranked = &selection->ranked;
+
+	query.graph = graph;
+
+	int status = query_run(&query, capture, &selection->ranked, error);
+	if (status < 0 || ranked->kernel_count == 0)
+		return status;
+
+	selection->kernel_names = xcalloc(ranks->count, sizeof(*selection->kernel_names));
+	for (size_t i = 0; i < ranks->count; i++) {
+		if (ranks->items[i] >= ranked->kernel_count)
+			return xcd_fail(error, -EINVAL, "there is no kernel %" PRIu64 ": the ranks go from 0 to %zu",
+					ranks->items[i], ranked->kernel_count - 1);
+		selection->kernel_names[i] = ranked->kernels[ranks->items[i]].name;
+	}
+	selection->filters.kernel_names = selection->kernel_names;
+	selection->filters.kernel_name_count = ranks->count;
+	return 0;
+}
+
+int selection_make(struct selection *selection, struct capture *capture, const struct analysis_options *options,
+		   struct xcd_error *error)
+{
+	for (size_t i = 0; i < options->dispatch_ids.count; i++)
+		add_number(&selection->dispatch_ids, options->dispatch_ids.items[i]);
+	if (options->dispatches_from) {
+		int status = add_later_dispatches(selection, capture, options->dispatches_from, error);
+		if (status < 0)
+			return status;
+	}
+
+	selection->filters = (struct query){
+		.dispatch_ids = selection->dispatch_ids.items,
+		.dispatch_id_count = selection->dispatch_ids.count,
+		.gpu_ids = options->gpu_ids.items,
+		.gpu_id_count = options->gpu_ids.count,
+	};
+	return options->kernel_ranks.count ? choose_kernels(selection, capture, &options->kernel_ranks, error) : 0;
+}
+
+void selection_rank(const struct selection *selection, struct analysis *analysis)
+{
+	const struct query_result *ranked = &selection->ranked;
+	size_t next = 0;
+
+	/* Both lists are in the same order. */
+	for (size_t rank = 0; rank < ranked->kernel_count && next < analysis->kernel_count; rank++) {
+		struct profile_kernel *kernel = &analysis->kernels[next];
+
+		if (xcd_equal(kernel->recorded_name, ranked->kernels[rank].name)) {
+			kernel->rank = rank;
+			kernel->time_percent = ranked->total_ns > 0 ? 100 * kernel->total_ns / ranked->total_ns : NAN;
+			next++;
+		}
+	}
+}
+
+void selection_clear(struct selection *selection)
+{
+	query_result_clear(&selection->ranked);
+	free(selection->kernel_names);
+	free(selection->dispatch_ids.items);
+}
