@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/commands.h"
 #include "core/base/text.h"
+#include "profile/html.h"
 #include "profile/metrics/explain.h"
 #include "profile/report.h"
 #include "profile/system.h"
@@ -98,6 +99,10 @@ static int read_options(struct cli *cli, struct analysis_options *options, struc
 	report->decimals = 2;
 	if (report->brief)
 		xstrings_add(&options->blocks, "2");
+	if (cli_flag(cli, "html")) {
+		options->quantities = roofline_quantities;
+		xstrings_add(&options->blocks, "3");
+	}
 
 	int kernel_limit = report->brief ? BRIEF_KERNELS : FULL_KERNELS;
 	if (cli_choice(cli, "average", averages, ARRAY_SIZE(averages), &average) < 0 ||
@@ -132,8 +137,15 @@ static int explain(struct cli *cli, const char *path)
 static int deliver(struct cli *cli, const struct report *report)
 {
 	const char *csv = cli_value(cli, "csv");
+	const char *html = cli_value(cli, "html");
+	int to_stdout = (csv && xcd_equal(csv, "-")) + (html && xcd_equal(html, "-"));
+
+	if (to_stdout + (cli->json != NULL) > 1)
+		return xcd_fail(&cli->error, -EINVAL, "only one of --json, --csv and --html can use standard output");
 
 	int status = csv ? report_write_csv(report, csv, &cli->error) : 0;
+	if (status == 0 && html)
+		status = profile_write_html(html, report->runs, report->run_count, &cli->warnings, &cli->error);
 	if (status < 0)
 		return status;
 
@@ -141,7 +153,7 @@ static int deliver(struct cli *cli, const struct report *report)
 		json_add_text(cli->json, "average", averages[report->runs[0]->average]);
 		json_add_text(cli->json, "normal_unit", normal_units[report->runs[0]->normal_unit]);
 		report_add_json(report, cli->json);
-	} else if (!csv || !xcd_equal(csv, "-")) {
+	} else if (!to_stdout) {
 		report_print(report, stdout);
 	}
 	return 0;
@@ -195,6 +207,7 @@ static const struct cli_option options[] = {
 	{ "explain", "METRIC", "show the meaning and formula of a metric, by name or number" },
 	{ "list-metrics", "TARGET", "list the metrics of a target such as gfx942" },
 	{ "csv", "FILE", "also write every value to a CSV file" },
+	{ "html", "FILE", "also write a page with the memory chart and the roofline" },
 	{ 0 },
 };
 

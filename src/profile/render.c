@@ -223,6 +223,8 @@ void report_print(const struct report *report, FILE *stream)
 		print_heading(report->runs[i], stream);
 		print_kernels(report->runs[i], report->kernel_limit, stream);
 	}
-	for (size_t i = 0; i < report->runs[0]->table_count; i++)
+
+	size_t tables = MIN(report->runs[0]->table_count, report->brief ? 1 : SIZE_MAX);
+	for (size_t i = 0; i < tables; i++)
 		print_table(report, &report->runs[0]->tables[i], stream);
 }

@@ -10,7 +10,7 @@ struct report {
 	size_t run_count;
 	size_t kernel_limit; /* of the text */
 	int decimals;
-	bool brief; /* the text leaves out rows that are 0 or N/A */
+	bool brief; /* the text has only the first table, without the rows that are 0 or N/A */
 };
 
 /* render.c */
