@@ -6,7 +6,7 @@
 
 #include "core/base/text.h"
 #include "profile/kernels.h"
-#include "profile/selection.h"
+#include "profile/subset.h"
 #include "profile/system.h"
 #include "support/util/alloc.h"
 
@@ -17,7 +17,7 @@ struct job {
 	const struct analysis_options *options;
 	struct capture *capture;
 	const struct notation *notation;
-	const struct selection *selection;
+	const struct subset *subset;
 	struct analysis *analysis;
 	struct xcd_warnings *warnings;
 	double clocks; /* for system_check_clocks */
@@ -43,7 +43,7 @@ static int evaluate(struct job *job, struct xcd_error *error)
 {
 	struct analysis *analysis = job->analysis;
 	AUTO_GRAPH struct graph *graph = graph_new();
-	AUTO_QUERY struct query query = job->selection->filters;
+	AUTO_QUERY struct query query = job->subset->filters;
 	AUTO_QUERY_RESULT struct query_result result = { 0 };
 	struct evaluator evaluator = {
 		.notation = job->notation,
@@ -83,23 +83,23 @@ static int analyze(struct job *job, struct xcd_error *error)
 	const struct analysis_options *options = job->options;
 	struct profile_system *system = &job->analysis->system;
 	AUTO_NOTATION struct notation notation = { 0 };
-	AUTO_SELECTION struct selection selection = { 0 };
+	AUTO_SUBSET struct subset subset = { 0 };
 
 	job->notation = &notation;
-	job->selection = &selection;
+	job->subset = &subset;
 
 	int status = system_read(job->capture, options->trust_sysinfo, system, job->warnings, error);
 	if (status == 0)
 		status = notation_load(&notation, options->all_tables || options->blocks.count, error);
 	if (status == 0)
-		status = selection_make(&selection, job->capture, options, error);
+		status = subset_make(&subset, job->capture, options, error);
 	if (status == 0)
 		status = evaluate(job, error);
 	if (status == 0 && !options->trust_sysinfo &&
 	    system_check_clocks(job->capture, job->clocks, system, job->warnings))
 		status = evaluate(job, error);
 	if (status == 0)
-		selection_rank(&selection, job->analysis);
+		subset_rank(&subset, job->analysis);
 	return status;
 }
 

@@ -6,18 +6,18 @@
 #include "profile/engine/query.h"
 
 /* Start from { 0 }. */
-struct selection {
+struct subset {
 	struct query filters;	    /* without graph or requests; borrows from the rest and from the options */
 	struct query_result ranked; /* the kernels before any was chosen; empty without --kernel */
 	const char **kernel_names;
 	struct profile_numbers dispatch_ids;
 };
 
-int selection_make(struct selection *selection, struct capture *capture, const struct analysis_options *options,
+int subset_make(struct subset *subset, struct capture *capture, const struct analysis_options *options,
 		   struct xcd_error *error);
 
 /* Gives the analysis's kernels the ranks and shares of time that they have among all. */
-void selection_rank(const struct selection *selection, struct analysis *analysis);
+void subset_rank(const struct subset *subset, struct analysis *analysis);
 
-void selection_clear(struct selection *selection);
-#define AUTO_SELECTION AUTO(selection_clear)
+void subset_clear(struct subset *subset);
+#define AUTO_SUBSET AUTO(subset_clear)

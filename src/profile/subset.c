@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "profile/selection.h"
+#include "profile/subset.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -12,7 +12,7 @@ static void add_number(struct profile_numbers *numbers, uint64_t number)
 	*APPEND(numbers->items, numbers->count) = number;
 }
 
-static int add_later_dispatches(struct selection *selection, struct capture *capture, uint64_t first,
+static int add_later_dispatches(struct subset *subset, struct capture *capture, uint64_t first,
 				struct xcd_error *error)
 {
 	AUTO_GRAPH struct graph *graph = graph_new();
@@ -31,60 +31,60 @@ static int add_later_dispatches(struct selection *selection, struct capture *cap
 				ids->maximum);
 
 	/* An empty list would select everything. */
-	add_number(&selection->dispatch_ids, first);
+	add_number(&subset->dispatch_ids, first);
 	for (uint64_t step = 0; start < 0x1p53 && start + (double)step <= ids->maximum; step++)
-		add_number(&selection->dispatch_ids, (uint64_t)start + step);
+		add_number(&subset->dispatch_ids, (uint64_t)start + step);
 	return 0;
 }
 
-static int choose_kernels(struct selection *selection, struct capture *capture, const struct profile_numbers *ranks,
+static int choose_kernels(struct subset *subset, struct capture *capture, const struct profile_numbers *ranks,
 			  struct xcd_error *error)
 {
 	AUTO_GRAPH struct graph *graph = graph_new();
-	struct query query = selection->filters;
-	const struct query_result *ranked = &selection->ranked;
+	struct query query = subset->filters;
+	const struct query_result *ranked = &subset->ranked;
 
 	query.graph = graph;
 
-	int status = query_run(&query, capture, &selection->ranked, error);
+	int status = query_run(&query, capture, &subset->ranked, error);
 	if (status < 0 || ranked->kernel_count == 0)
 		return status;
 
-	selection->kernel_names = xcalloc(ranks->count, sizeof(*selection->kernel_names));
+	subset->kernel_names = xcalloc(ranks->count, sizeof(*subset->kernel_names));
 	for (size_t i = 0; i < ranks->count; i++) {
 		if (ranks->items[i] >= ranked->kernel_count)
 			return xcd_fail(error, -EINVAL, "there is no kernel %" PRIu64 ": the ranks go from 0 to %zu",
 					ranks->items[i], ranked->kernel_count - 1);
-		selection->kernel_names[i] = ranked->kernels[ranks->items[i]].name;
+		subset->kernel_names[i] = ranked->kernels[ranks->items[i]].name;
 	}
-	selection->filters.kernel_names = selection->kernel_names;
-	selection->filters.kernel_name_count = ranks->count;
+	subset->filters.kernel_names = subset->kernel_names;
+	subset->filters.kernel_name_count = ranks->count;
 	return 0;
 }
 
-int selection_make(struct selection *selection, struct capture *capture, const struct analysis_options *options,
+int subset_make(struct subset *subset, struct capture *capture, const struct analysis_options *options,
 		   struct xcd_error *error)
 {
 	for (size_t i = 0; i < options->dispatch_ids.count; i++)
-		add_number(&selection->dispatch_ids, options->dispatch_ids.items[i]);
+		add_number(&subset->dispatch_ids, options->dispatch_ids.items[i]);
 	if (options->dispatches_from) {
-		int status = add_later_dispatches(selection, capture, options->dispatches_from, error);
+		int status = add_later_dispatches(subset, capture, options->dispatches_from, error);
 		if (status < 0)
 			return status;
 	}
 
-	selection->filters = (struct query){
-		.dispatch_ids = selection->dispatch_ids.items,
-		.dispatch_id_count = selection->dispatch_ids.count,
+	subset->filters = (struct query){
+		.dispatch_ids = subset->dispatch_ids.items,
+		.dispatch_id_count = subset->dispatch_ids.count,
 		.gpu_ids = options->gpu_ids.items,
 		.gpu_id_count = options->gpu_ids.count,
 	};
-	return options->kernel_ranks.count ? choose_kernels(selection, capture, &options->kernel_ranks, error) : 0;
+	return options->kernel_ranks.count ? choose_kernels(subset, capture, &options->kernel_ranks, error) : 0;
 }
 
-void selection_rank(const struct selection *selection, struct analysis *analysis)
+void subset_rank(const struct subset *subset, struct analysis *analysis)
 {
-	const struct query_result *ranked = &selection->ranked;
+	const struct query_result *ranked = &subset->ranked;
 	size_t next = 0;
 
 	/* Both lists are in the same order. */
@@ -99,9 +99,9 @@ void selection_rank(const struct selection *selection, struct analysis *analysis
 	}
 }
 
-void selection_clear(struct selection *selection)
+void subset_clear(struct subset *subset)
 {
-	query_result_clear(&selection->ranked);
-	free(selection->kernel_names);
-	free(selection->dispatch_ids.items);
+	query_result_clear(&subset->ranked);
+	free(subset->kernel_names);
+	free(subset->dispatch_ids.items);
 }
