@@ -1,0 +1,26 @@
+tool_sources += files(
+  'count.c',
+  'devices.c',
+  'document.c',
+  'emit.c',
+  'fit.c',
+  'model.c',
+  'plan.c',
+  'quantization.c',
+  'render.c',
+  'report.c',
+  'safetensors.c',
+  'startup.c',
+  'wishes.c',
+)
+
+foreach symbol, file : {
+  'vllm_bench_script': 'bench.sh.in',
+  'vllm_families': 'families.yaml',
+  'vllm_serve_script': 'serve.sh.in',
+}
+  tool_sources += custom_target(symbol, input: '../../data/vllm' / file, output: symbol + '.c',
+    command: [embed, symbol, '@INPUT@', '@OUTPUT@'])
+endforeach
+
+cli_sources += files('../cli/vllm_fit.c', '../cli/vllm_plan.c', '../cli/vllm_report.c')

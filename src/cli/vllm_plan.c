@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/* xcdctl vllm plan */
+#include "cli/commands.h"
+#include "support/util/alloc.h"
+#include "vllm/emit.h"
+#include "vllm/render.h"
+
+static const struct cli_option options[] = {
+	{ "emit", "compose|sh|bench", .help = "print a Compose file, a launch script or a benchmark script" },
+	{ "mode", "COMPUTE[/MEMORY]", .help = "plan for this mode (default: the file's, or the best)" },
+	{ 0 },
+};
+
+static void render(struct cli *cli, const struct vllm_plan *plan, int output)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size;
+
+	if (output >= 0) {
+		FILE *stream = must(open_memstream(&text, &size));
+
+		vllm_emit(plan, output, cli->host->source == XCD_SOURCE_SIMULATED, stream);
+		if (fclose(stream) != 0)
+			out_of_memory();
+	}
+	if (cli->json) {
+		vllm_plan_json(plan, cli->json);
+		json_add_text(cli->json, "emitted", text);
+	} else if (text) {
+		fputs(text, stdout);
+	} else {
+		vllm_plan_print(plan, stdout);
+	}
+}
+
+static int run(struct cli *cli)
+{
+	AUTO(vllm_wishes_clear) struct vllm_wishes wishes = { 0 };
+	AUTO_CONFIG struct config *file = NULL;
+	AUTO_NODE struct xcd_node *node = NULL;
+	AUTO_FREE struct vllm_plan *plan = NULL;
+	const char *mode = cli_value(cli, "mode");
+	int output = -1;
+
+	int status = cli_choice(cli, "emit", vllm_output_names, VLLM_OUTPUTS, &output);
+	status = status ?: config_load(cli->operands.items[0], &file, &cli->error);
+	status = status ?: vllm_wishes_read(file, &wishes, &cli->warnings, &cli->error);
+	if (status == 0 && mode)
+		status = xcd_mode_parse(mode, &wishes.mode, &cli->error);
+	status = status ?: cli_scan_node(cli, &node);
+	status = status ?: vllm_devices_require(node, &cli->warnings, &cli->error);
+	status = status ?: vllm_plan_make(&wishes, node, cli->host, &plan, &cli->warnings, &cli->error);
+	if (status < 0)
+		return status;
+	render(cli, plan, output);
+	return EXIT_YES;
+}
+
+const struct command command_vllm_plan = {
+	.name = "vllm plan",
+	.operands = "MODELS.yaml",
+	.least_operands = 1,
+	.most_operands = 1,
+	.summary = "place language models on partitions, and write their launch files",
+	.description =
+		"Choose a partition mode, and give each replica its own devices and port. Nothing is switched or "
+		"started. The flags are those of vLLM " VLLM_CHECKED_VERSION ".",
+	.examples = "xcdctl vllm plan examples/vllm/models.yaml --sim 2xMI300X\n"
+		    "xcdctl vllm plan examples/vllm/models.yaml --emit compose --sim 2xMI300X",
+	.options = { options },
+	.run = run,
+};

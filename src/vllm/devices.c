@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+/* Devices as they are, and as a switch would leave them. */
+#include "vllm/devices.h"
+
+#include "core/catalog/support.h"
+
+static bool serves(const struct xcd_node *node, const struct xcd_gpu *gpu)
+{
+	return gpu->device_count > 0 && gpu->model == xcd_node_model(node);
+}
+
+static bool is_in_mode(const struct xcd_gpu *gpu, struct xcd_mode mode)
+{
+	return !mode.compute || (gpu->mode.compute == mode.compute && gpu->mode.memory == mode.memory);
+}
+
+/* The driver's list of compute modes holds for the present memory mode only. */
+static bool can_take(const struct xcd_gpu *gpu, struct xcd_mode mode)
+{
+	if (is_in_mode(gpu, mode))
+		return true;
+	if (!gpu->partitionable || !gpu->model || xcd_model_support(gpu->model, mode).support == XCD_IMPOSSIBLE)
+		return false;
+	if (mode.memory != gpu->mode.memory)
+		return !gpu->offered_memory || (gpu->offered_memory >> mode.memory & 1);
+	return !gpu->offered_compute || (gpu->offered_compute >> mode.compute & 1);
+}
+
+size_t vllm_node_modes(const struct xcd_node *node, struct xcd_mode modes[VLLM_MAX_MODES])
+{
+	size_t count = 0;
+
+	for (int compute = XCD_SPX; compute <= XCD_CPX; compute++) {
+		for (int memory = XCD_NPS1; memory <= XCD_NPS8 && count < VLLM_MAX_MODES; memory++) {
+			struct xcd_mode mode = { compute, memory };
+			bool possible = true;
+
+			for (const struct xcd_gpu *gpu = node->gpus; gpu < node->gpus + node->gpu_count; gpu++)
+				possible = possible && (!serves(node, gpu) || can_take(gpu, mode));
+			if (possible)
+				modes[count++] = mode;
+		}
+	}
+	return count;
+}
+
+static void add(struct vllm_devices *devices, struct vllm_device device)
+{
+	if (!device.memory_bytes || device.render_minor < 0)
+		return;
+	if (!devices->count || device.memory_bytes < devices->least_bytes)
+		devices->least_bytes = device.memory_bytes;
+	devices->items[devices->count++] = device;
+}
+
+static void add_present(struct vllm_devices *devices, const struct xcd_gpu *gpu)
+{
+	for (const struct xcd_device *device = gpu->devices; device < gpu->devices + gpu->device_count; device++)
+		if (device->hip_index >= 0)
+			add(devices,
+			    (struct vllm_device){ gpu, device->partition, device->render_minor, device->memory_bytes });
+}
+
+static bool has_render_node(struct xcd_host *host, int minor)
+{
+	return xcd_host_exists(host, "sys/class/drm/renderD%d", minor);
+}
+
+/*
+ * The driver makes a GPU's render nodes in a row when it loads, and they stay through every switch. An old kernel
+ * may have run out of them. A capture that lacks even the first one says nothing about the others.
+ */
+static void add_future(struct vllm_devices *devices, const struct xcd_gpu *gpu, struct xcd_mode mode,
+		       struct xcd_host *host)
+{
+	uint64_t gpu_bytes = gpu->devices[0].memory_bytes * MAX(xcd_gpu_expected_devices(gpu), (int)gpu->device_count);
+	int count = xcd_model_support(gpu->model, mode).devices;
+	int first = gpu->first_render_minor;
+	bool listed = host && has_render_node(host, first);
+
+	/* A memory mode can cost each range a few MiB, and a plan must still fit after the switch. */
+	gpu_bytes -= gpu_bytes / 1024;
+	devices->current = false;
+	for (int partition = 0; first >= 0 && partition < count; partition++)
+		if (!listed || has_render_node(host, first + partition))
+			add(devices, (struct vllm_device){ gpu, partition, first + partition, gpu_bytes / count });
+}
+
+void vllm_devices_in_mode(const struct xcd_node *node, struct xcd_mode mode, struct xcd_host *host,
+			  struct vllm_devices *devices)
+{
+	const struct xcd_model *model = xcd_node_model(node);
+
+	*devices = (struct vllm_devices){
+		.current = true,
+		.validated = model && xcd_model_support(model, mode).support == XCD_VALIDATED,
+	};
+	for (const struct xcd_gpu *gpu = node->gpus; gpu < node->gpus + node->gpu_count; gpu++) {
+		if (!serves(node, gpu))
+			continue;
+		if (is_in_mode(gpu, mode))
+			add_present(devices, gpu);
+		else
+			add_future(devices, gpu, mode, host);
+	}
+}
+
+struct vllm_devices vllm_devices_now(const struct xcd_node *node)
+{
+	struct vllm_devices devices;
+
+	vllm_devices_in_mode(node, (struct xcd_mode){ 0 }, NULL, &devices);
+	return devices;
+}
+
+int vllm_devices_require(const struct xcd_node *node, struct xcd_warnings *warnings, struct xcd_error *error)
+{
+	const struct xcd_model *model = xcd_node_model(node);
+
+	if (vllm_devices_now(node).count == 0)
+		return xcd_fail(error, -ENODATA, "no device here is usable and of known size; see 'xcdctl show'");
+	if (model && model->shares_host_memory)
+		xcd_warn(warnings, "shared_memory",
+			 "%s shares its memory with the host; leave room for the servers' own", model->name);
+	return 0;
+}

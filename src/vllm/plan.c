@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: MIT */
+/* Places the replicas in each mode that the node has, and keeps the best. */
+#include "vllm/plan.h"
+
+#include "core/base/text.h"
+#include "core/catalog/support.h"
+#include "support/util/alloc.h"
+
+static int choose_tp(const struct vllm_wish *wish, const struct vllm_devices *devices, struct vllm_instance *instance,
+		     struct xcd_error *error)
+{
+	struct vllm_settings settings = wish->settings;
+
+	if (!settings.tp)
+		settings.tp = vllm_least_tp(&wish->model, settings, devices->least_bytes, VLLM_MAX_TP) ?: 1;
+
+	struct vllm_fit fit = vllm_fit_estimate(&wish->model, &settings, devices->least_bytes);
+	if (fit.verdict != VLLM_FITS)
+		return xcd_fail(error, -EOPNOTSUPP, "%.60s %s at %d tokens", wish->name,
+				fit.verdict == VLLM_MARGINAL ? "is marginal" : "does not fit", settings.max_length);
+	*instance = (struct vllm_instance){ .wish = wish, .tp = settings.tp, .kv_tokens = fit.kv_tokens };
+	return 0;
+}
+
+static int list_instances(struct vllm_plan *plan, struct xcd_error *error)
+{
+	const struct vllm_wishes *wishes = plan->wishes;
+
+	for (const struct vllm_wish *wish = wishes->items; wish < wishes->items + wishes->count; wish++) {
+		struct vllm_instance instance;
+
+		int status = choose_tp(wish, &plan->devices, &instance, error);
+		if (status < 0)
+			return status;
+		plan->used_devices += (size_t)instance.tp * wish->replicas;
+		for (int i = 0; i < wish->replicas && plan->used_devices <= plan->devices.count; i++) {
+			instance.port = wishes->first_port + (int)plan->count;
+			plan->instances[plan->count++] = instance;
+		}
+	}
+	if (plan->used_devices > plan->devices.count)
+		return xcd_fail(error, -EOPNOTSUPP, "%zu devices are needed and there are %zu", plan->used_devices,
+				plan->devices.count);
+	return 0;
+}
+
+/* A GPU's free devices are `count` in a row from `first`. */
+struct vacancy {
+	size_t first;
+	int count;
+};
+
+/* A group takes the tightest GPU that holds it, which keeps room for the next. All else goes to the emptiest. */
+static struct vacancy *choose_gpu(struct vacancy *gpus, size_t count, int needed, bool is_group)
+{
+	struct vacancy *emptiest = gpus;
+	struct vacancy *tightest = NULL;
+
+	for (struct vacancy *gpu = gpus; gpu < gpus + count; gpu++) {
+		if (gpu->count > emptiest->count)
+			emptiest = gpu;
+		if (gpu->count >= needed && (!tightest || gpu->count < tightest->count))
+			tightest = gpu;
+	}
+	return is_group && tightest ? tightest : emptiest;
+}
+
+static void place_instance(struct vllm_plan *plan, struct vllm_instance *instance, struct vacancy *gpus, size_t count)
+{
+	int gpus_used = 0;
+
+	for (int rank = 0; rank < instance->tp; gpus_used++) {
+		struct vacancy *gpu = choose_gpu(gpus, count, instance->tp - rank, instance->tp > 1);
+
+		for (; gpu->count > 0 && rank < instance->tp; gpu->count--)
+			instance->devices[rank++] = gpu->first++;
+	}
+	plan->spanning += gpus_used > 1;
+}
+
+static void place_all(struct vllm_plan *plan)
+{
+	const struct vllm_device *devices = plan->devices.items;
+	struct vacancy gpus[XCD_MAX_GPUS] = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < plan->devices.count; i++) {
+		if (i == 0 || devices[i].gpu != devices[i - 1].gpu)
+			gpus[count++].first = i;
+		gpus[count - 1].count++;
+		plan->needs_reload |= plan->mode.compute && devices[i].gpu->mode.memory != plan->mode.memory;
+	}
+	for (int tp = VLLM_MAX_TP; tp > 0; tp--)
+		for (size_t i = 0; i < plan->count; i++)
+			if (plan->instances[i].tp == tp)
+				place_instance(plan, &plan->instances[i], gpus, count);
+}
+
+static bool is_trusted(const struct vllm_plan *plan)
+{
+	return plan->devices.validated || plan->devices.current;
+}
+
+/* A tie keeps the earlier mode, which has the larger devices. */
+static bool is_better(const struct vllm_plan *plan, const struct vllm_plan *best)
+{
+	if (is_trusted(plan) != is_trusted(best))
+		return is_trusted(plan);
+	if (plan->spanning != best->spanning)
+		return plan->spanning < best->spanning;
+	if (plan->used_devices != best->used_devices)
+		return plan->used_devices < best->used_devices;
+	if (plan->devices.current != best->devices.current)
+		return plan->devices.current;
+	return !plan->needs_reload && best->needs_reload;
+}
+
+static int list_modes(const struct xcd_node *node, struct xcd_mode wanted, struct xcd_mode *modes, size_t *count,
+		      struct xcd_error *error)
+{
+	const struct xcd_model *model = xcd_node_model(node);
+	size_t possible = vllm_node_modes(node, modes);
+
+	*count = 0;
+	for (size_t i = 0; i < possible; i++)
+		if ((!wanted.compute || modes[i].compute == wanted.compute) &&
+		    (!wanted.memory || modes[i].memory == wanted.memory))
+			modes[(*count)++] = modes[i];
+	if (*count)
+		return 0;
+	if (!wanted.compute) {
+		modes[(*count)++] = wanted;
+		return 0;
+	}
+	if (model && xcd_model_require(model, wanted, error) < 0)
+		return -EOPNOTSUPP;
+	return xcd_fail(error, -EOPNOTSUPP, "the driver does not offer %s on this node", xcd_mode_text(wanted).text);
+}
+
+static void warn_of(const struct vllm_plan *plan, struct xcd_warnings *warnings)
+{
+	char command[128];
+
+	vllm_plan_switch_command(plan, command, sizeof(command));
+	if (!plan->devices.current)
+		xcd_warn(warnings, "switch_needed", "the node is not in this mode yet; first run '%s'", command);
+	if (!is_trusted(plan))
+		xcd_warn(warnings, "unvalidated_mode", "AMD does not vouch for %s on this GPU",
+			 xcd_mode_text(plan->mode).text);
+}
+
+int vllm_plan_make(const struct vllm_wishes *wishes, const struct xcd_node *node, struct xcd_host *host,
+		   struct vllm_plan **result, struct xcd_warnings *warnings, struct xcd_error *error)
+{
+	AUTO_FREE struct vllm_plan *best = NULL;
+	struct xcd_mode modes[VLLM_MAX_MODES];
+	char reasons[XCD_MESSAGE_SIZE] = "";
+	size_t count;
+
+	int status = list_modes(node, wishes->mode, modes, &count, error);
+	if (status < 0)
+		return status;
+
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE struct vllm_plan *plan = xcalloc(1, sizeof(*plan));
+		struct xcd_error reason;
+
+		plan->wishes = wishes;
+		plan->mode = modes[i];
+		vllm_devices_in_mode(node, modes[i], host, &plan->devices);
+		if (list_instances(plan, &reason) < 0) {
+			if (i == 0 || modes[i].compute != modes[i - 1].compute)
+				xcd_append(reasons, sizeof(reasons), "in %s, %s; ",
+					   xcd_compute_mode_name(modes[i].compute) ?: "the present mode",
+					   reason.message);
+			continue;
+		}
+		place_all(plan);
+		if (!best || is_better(plan, best)) {
+			free(best);
+			best = TAKE(plan);
+		}
+	}
+	if (!best)
+		return xcd_fail(error, -EOPNOTSUPP, "the models do not fit: %s'xcdctl vllm fit' says what would help",
+				reasons);
+	warn_of(best, warnings);
+	*result = TAKE(best);
+	return 0;
+}
+
+void vllm_plan_switch_command(const struct vllm_plan *plan, char *text, size_t size)
+{
+	xcd_format(text, size, "xcdctl partition set %s%s", xcd_mode_text(plan->mode).text,
+		   plan->needs_reload ? " --reload" : "");
+}

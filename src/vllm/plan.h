@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* A mode for the node, and devices and a port for each replica. No two instances share a device. */
+#pragma once
+
+#include "vllm/devices.h"
+#include "vllm/wishes.h"
+
+struct vllm_instance {
+	const struct vllm_wish *wish;
+	int port;
+	int tp;
+	struct vllm_range kv_tokens;
+	uint16_t devices[VLLM_MAX_TP]; /* indices into the plan's */
+};
+
+struct vllm_plan {
+	const struct vllm_wishes *wishes;
+	struct xcd_mode mode; /* unknown for GPUs that stay as they are */
+	bool needs_reload;
+	struct vllm_devices devices;
+	size_t used_devices;
+	size_t spanning; /* instances on more than one GPU */
+	size_t count;
+	struct vllm_instance instances[XCD_MAX_DEVICES];
+};
+
+/* The plan points into `wishes` and `node`, and is freed with free(). Gives -EOPNOTSUPP if no mode will do. */
+int vllm_plan_make(const struct vllm_wishes *wishes, const struct xcd_node *node, struct xcd_host *host,
+		   struct vllm_plan **result, struct xcd_warnings *warnings, struct xcd_error *error);
+
+static inline const struct vllm_device *vllm_instance_device(const struct vllm_plan *plan,
+							     const struct vllm_instance *instance, int rank)
+{
+	return &plan->devices.items[instance->devices[rank]];
+}
+
+/* The command that puts the node in the plan's mode. */
+void vllm_plan_switch_command(const struct vllm_plan *plan, char *text, size_t size);
