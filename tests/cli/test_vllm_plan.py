@@ -1,0 +1,144 @@
+"""xcdctl vllm plan and report, with synthetic models and a stand-in for docker."""
+import json
+import os
+import random
+import subprocess
+
+import pytest
+
+ODD = "o dd/'a' \"b\" $HOME ${X} $(exit) `exit` \\n * # é: =“"
+DOCKER = r"""#!/bin/sh
+printf '%s\n' "$@" >"$CALLS/$$"
+[ "$3" != cat ] || { [ "$2" != "${BROKEN:-}" ] && cat "$RESULT"; }
+"""
+
+
+@pytest.fixture
+def models(tmp_path, root):
+    def write(*items, **settings):
+        items = [{"name": "m", "config": str(root / "examples/vllm/chat-8b.json"), **item} for item in items]
+        (tmp_path / "models.yaml").write_text(json.dumps({"models": items, **settings}, ensure_ascii=False))
+        return tmp_path / "models.yaml"
+
+    return write
+
+
+@pytest.fixture
+def emit(xcdctl, models, tmp_path):
+    def run(kind):
+        file = models({"name": ODD, "replicas": 2, "tp": 2, "max_model_len": 8192}, mode="cpx")
+        text = xcdctl("vllm", "plan", file, "--emit", kind, "--sim", "MI300A", env={"HF_TOKEN": "secret"}).stdout
+        assert "secret" not in text
+        (tmp_path / kind).write_text(text)
+        return tmp_path / kind
+
+    return run
+
+
+@pytest.fixture
+def script(emit, tmp_path, root):
+    for name, text in ("docker", DOCKER), ("curl", "#!/bin/sh\n"):
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "calls").mkdir()
+
+    def run(kind, *arguments, **env):
+        path = emit(kind)
+        subprocess.run(["shellcheck", path], check=True)
+        env.update(PATH=f"{tmp_path}:{os.environ['PATH']}", CALLS=tmp_path / "calls", HOME=tmp_path,
+                   XCDCTL_SYSFS=tmp_path, RESULT=root / "examples/vllm/synthetic-dpx/vllm-8000.json")
+        status = subprocess.run(["sh", path, *arguments], env=env, cwd=tmp_path, check=False).returncode
+        return status, sorted(call.read_text().splitlines() for call in (tmp_path / "calls").iterdir())
+
+    return run
+
+
+def values(call, option):
+    return [call[i + 1] for i, word in enumerate(call) if word == option]
+
+
+def test_no_plan_overfills_a_device_or_reuses_a_port(xcdctl, models):
+    chance = random.Random(8)
+    planned = 0
+    for _ in range(50):
+        node = f"{chance.randint(1, 3)}x{chance.choice(['MI300X', 'MI300A'])}"
+        items = [{"replicas": chance.randint(1, 4), "max_model_len": chance.choice([2048, 11184, 65536, 131072]),
+                  **chance.choice([{}, {}, {"tp": 2}, {"tp": 4}])} for _ in range(chance.randint(1, 3))]
+        plan = xcdctl.json("vllm", "plan", models(*items), "--sim", node, status=None)
+        if "error" in plan:
+            assert plan["error"]["code"] == "impossible"
+            continue
+        planned += 1
+        after = xcdctl.json("show", "--sim", f"{node}:{plan['compute_mode']}/{plan['memory_mode']}")
+        free = {(gpu["bdf"], each["partition"]): each for gpu in after["gpus"] for each in gpu["devices"]}
+        assert len({each["port"] for each in plan["instances"]}) == sum(item["replicas"] for item in items)
+        for each in plan["instances"]:
+            assert len(each["devices"]) == each["tp"]
+            for device in each["devices"]:
+                real = free.pop((device["bdf"], device["partition"]))
+                overhead = 5.7 if real["memory_bytes"] <= 2**35 else 7.5
+                needed = (2 * 7801671680 + 131072 * each["max_model_len"]) / each["tp"] + overhead * 2**30
+                assert needed <= 0.9 * real["memory_bytes"] and real["render_minor"] == device["render_minor"]
+    assert planned >= 15
+
+
+def test_groups_stay_on_one_gpu(xcdctl, models):
+    plan = xcdctl.json("vllm", "plan", models({"tp": 2, "replicas": 2}, {"tp": 4, "replicas": 2}), "--sim", "2xMI300X")
+    assert [len({device["bdf"] for device in each["devices"]}) for each in plan["instances"]] == [1] * 4
+
+
+def test_a_render_node_that_the_kernel_lacks_is_not_planned(xcdctl, models):
+    file = models({"replicas": 64, "max_model_len": 4096})
+    assert len(xcdctl.json("vllm", "plan", file, "--sim", "8xMI300X")["instances"]) == 64
+    assert "there are 63" in xcdctl("vllm", "plan", file, "--sim", "8xMI300X,driver=old,bmc", status=1).stderr
+
+
+@pytest.mark.parametrize("key, value", [("name", "--x"), ("name", "a\nb"), ("replicas", 0), ("replica", 2),
+                                        ("max_model_len", 131073), ("kv_cache_dtype", "int3"), ("folder", ".")])
+def test_a_fault_names_its_key(xcdctl, models, key, value):
+    assert key in xcdctl("vllm", "plan", models({key: value}), "--sim", "MI300X", status=2).stderr
+
+
+def test_compose_accepts_the_file(emit, conda_program, tmp_path):
+    compose = conda_program("docker-compose", "docker-compose", "docker-compose")
+    text = subprocess.check_output([compose, "-p", "t", "-f", emit("compose"), "config", "--format", "json"],
+                                   env={"HOME": tmp_path, "HF_TOKEN": "secret"})
+    service = json.loads(text)["services"]["vllm-8001"]
+    assert service["command"][1] == ODD.replace("$", "$$")  # Compose prints its result escaped again.
+    assert service["environment"] == {"HF_TOKEN": "secret", "HIP_VISIBLE_DEVICES": "0,1"}
+    assert "/dev/dri/renderD131" in json.dumps(service["devices"])
+
+
+def test_launch_script(script):
+    status, calls = script("sh")
+    assert status == 0 and [values(call, "serve") for call in calls] == [[ODD], [ODD]]
+    assert values(calls[1], "--device") == ["/dev/kfd", "/dev/dri/renderD130", "/dev/dri/renderD131"]
+    assert values(calls[1], "--env") == ["HF_TOKEN", "HIP_VISIBLE_DEVICES=0,1"]
+
+
+def test_launch_script_starts_nothing_in_another_mode(script, tmp_path):
+    gpu = tmp_path / "bus/pci/devices/0000:02:00.0"
+    gpu.mkdir(parents=True)
+    (gpu / "current_compute_partition").write_text("SPX\n")
+    (gpu / "current_memory_partition").write_text("NPS1\n")
+    assert script("sh") == (1, [])
+
+
+def test_benchmark_to_report(script, xcdctl, tmp_path):
+    status, calls = script("bench", "a run")
+    assert status == 0 and [values(call, "--model") for call in calls if "bench" in call] == [[ODD], [ODD]]
+    assert xcdctl.json("vllm", "report", tmp_path / "a run")["runs"][0]["output_tokens_per_second"] == 2 * 65536 / 64
+    assert script("bench", "a run")[0] == script("bench", "part", BROKEN="vllm-8001")[0] == 1
+    assert xcdctl.json("vllm", "report", tmp_path / "part", status=3)["runs"][0]["missing_instances"] == 1
+
+
+def test_report_shares_a_group_among_its_gpus(xcdctl, root, tmp_path):
+    first = root / "examples/vllm/synthetic-spx"
+    result = json.loads((first / "vllm-8000.json").read_text())
+    result.update(duration=16, num_prompts=260, xcdctl_gpus="0000:05:00.0," * 3 + "0000:27:00.0")
+    (tmp_path / "a.json").write_text(json.dumps(result))
+    run = xcdctl.json("vllm", "report", first, tmp_path, status=1)["runs"][1]
+    assert [gpu["output_tokens_per_second"] for gpu in run["gpus"]] == [3072, 1024]
+    assert (run["output_ratio"], run["failed_requests"]) == (2, 4)
+    (tmp_path / "a.json").write_text("{}")
+    assert "duration is missing" in xcdctl("vllm", "report", tmp_path, status=2).stderr
