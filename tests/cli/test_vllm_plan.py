@@ -53,6 +53,13 @@ def script(emit, tmp_path, root):
     return run
 
 
+def compose_config(conda_program, text, home):
+    compose = conda_program("docker-compose", "docker-compose", "docker-compose")
+    output = subprocess.check_output([compose, "-p", "t", "-f", "-", "config", "--format", "json"],
+                                     input=text.encode(), env={"HOME": home, "HF_TOKEN": "secret"})
+    return json.loads(output)["services"]
+
+
 def values(call, option):
     return [call[i + 1] for i, word in enumerate(call) if word == option]
 
@@ -100,10 +107,7 @@ def test_a_fault_names_its_key(xcdctl, models, key, value):
 
 
 def test_compose_accepts_the_file(emit, conda_program, tmp_path):
-    compose = conda_program("docker-compose", "docker-compose", "docker-compose")
-    text = subprocess.check_output([compose, "-p", "t", "-f", emit("compose"), "config", "--format", "json"],
-                                   env={"HOME": tmp_path, "HF_TOKEN": "secret"})
-    service = json.loads(text)["services"]["vllm-8001"]
+    service = compose_config(conda_program, emit("compose").read_text(), tmp_path)["vllm-8001"]
     assert service["command"][1] == ODD.replace("$", "$$")  # Compose prints its result escaped again.
     assert service["environment"] == {"HF_TOKEN": "secret", "HIP_VISIBLE_DEVICES": "0,1"}
     assert "/dev/dri/renderD131" in json.dumps(service["devices"])
@@ -142,3 +146,14 @@ def test_report_shares_a_group_among_its_gpus(xcdctl, root, tmp_path):
     assert (run["output_ratio"], run["failed_requests"]) == (2, 4)
     (tmp_path / "a.json").write_text("{}")
     assert "duration is missing" in xcdctl("vllm", "report", tmp_path, status=2).stderr
+
+
+def test_a_local_folder_is_mounted(xcdctl, conda_program, root, tmp_path):
+    folder = tmp_path / "my $models, 'new'"
+    folder.mkdir()
+    (folder / "config.json").write_text((root / "examples/vllm/draft-1b.json").read_text())
+    (tmp_path / "models.yaml").write_text(json.dumps({"models": [{"name": "m", "folder": folder.name}]}))
+    text = xcdctl("vllm", "plan", tmp_path / "models.yaml", "--emit", "compose", "--sim", "MI210").stdout
+    service = compose_config(conda_program, text, tmp_path)["vllm-8000"]
+    assert service["command"][:4] == ["serve", "/model", "--served-model-name", "m"]
+    assert service["volumes"][1]["source"] == str(folder.resolve()).replace("$", "$$")
