@@ -101,6 +101,11 @@ int xcd_gpu_missing_devices(const struct xcd_node *node, const struct xcd_gpu *g
 	return total <= node->hidden_devices ? 0 : shortfall(gpu);
 }
 
+bool xcd_gpu_lacks_minors(const struct xcd_node *node, const struct xcd_gpu *gpu)
+{
+	return node->hidden_devices == 0 && gpu->device_count > 0 && node->gpu_count >= GPUS_THAT_FILL_THE_MINORS;
+}
+
 void xcd_gpu_explain_missing(const struct xcd_node *node, const struct xcd_gpu *gpu, struct xcd_error *explanation)
 {
 	const char *cause = "see the kernel log; reloading amdgpu may bring them back";
@@ -108,7 +113,7 @@ void xcd_gpu_explain_missing(const struct xcd_node *node, const struct xcd_gpu *
 
 	if (node->hidden_devices > 0)
 		cause = "a device cgroup hides some devices here, but too few to explain that";
-	else if (gpu->device_count > 0 && node->gpu_count >= GPUS_THAT_FILL_THE_MINORS)
+	else if (xcd_gpu_lacks_minors(node, gpu))
 		cause = "the likely cause is a kernel with only 64 DRM minors, of which the BMC's display driver (ast) "
 			"took one; unload that and reload amdgpu, or use a newer kernel";
 	xcd_error_set(explanation, "%s has %zu of the %d device%s that %s should give: %s", gpu->bdf, gpu->device_count,

@@ -99,5 +99,8 @@ int xcd_gpu_expected_devices(const struct xcd_gpu *gpu);
 /* How many of those it lacks. Devices that are only hidden from this process are not lacking. */
 int xcd_gpu_missing_devices(const struct xcd_node *node, const struct xcd_gpu *gpu);
 
+/* For a GPU that lacks devices: whether the likely cause is that the kernel ran out of DRM minors. */
+bool xcd_gpu_lacks_minors(const struct xcd_node *node, const struct xcd_gpu *gpu);
+
 /* For a GPU that lacks devices: which, how many, and the likely cause. */
 void xcd_gpu_explain_missing(const struct xcd_node *node, const struct xcd_gpu *gpu, struct xcd_error *explanation);

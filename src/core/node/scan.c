@@ -117,7 +117,7 @@ static uint64_t generation_of(struct xcd_scan *scan)
 	return xcd_kfd_generation(scan->host);
 }
 
-static int scan_until_steady(UNUSED void *context, void *result)
+int xcd_scan_until_steady(UNUSED void *context, void *result)
 {
 	struct xcd_scan *scan = result;
 
@@ -146,7 +146,7 @@ int xcd_node_scan(struct xcd_host *host, struct xcd_node **result, struct xcd_er
 		return xcd_no_memory(error);
 	scan->host = host;
 
-	int status = xcd_host_guard(host, scan_until_steady, NULL, scan, sizeof(*scan));
+	int status = xcd_host_guard(host, xcd_scan_until_steady, NULL, scan, sizeof(*scan));
 	if (status == -ETIMEDOUT)
 		return xcd_fail(error, status, "the driver did not answer for %s within %s; see the kernel log",
 				*scan->subject ? scan->subject : "the node", xcd_duration_text(host->timeout_ms).text);

@@ -99,6 +99,7 @@ void sim_write_boot(struct sim *sim)
 	sim_remove(sim->base.root, "dev/kmsg");
 	sim->log_count = 0;
 	sim_log(sim, "Linux version %s (simulated by xcdctl)", release_of(sim));
+	sim_log(sim, "Freeing unused kernel image (initmem) memory: 4096K");
 }
 
 void sim_write_system(struct sim *sim)

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+#include "health/health.h"
+
+#include "cli/commands.h"
+#include "cli/judging.h"
+#include "core/base/text.h"
+#include "support/check/render.h"
+
+/* Slurm ends a health check after a minute. */
+#define DEFAULT_TIMEOUT_MS 20000
+
+static const struct cli_option options[] = {
+	{ "baseline", "FILE", .help = "count only the errors and messages that are newer than this baseline" },
+	{ "save-baseline", "FILE", .help = "write the present counts as a baseline" },
+	{ "prometheus", "FILE", .help = "write the verdicts and readings for node_exporter's textfile collector" },
+	{ "verbose", .letter = 'v', .help = "list every check, with the fixes" },
+	{ 0 },
+};
+
+static bool goes_to_stdout(const struct cli *cli, const char *option)
+{
+	const char *path = cli_value(cli, option) ?: "";
+
+	return xcd_equal(path, "-") || xcd_equal(path, "/dev/stdout");
+}
+
+static int files_on_stdout(const struct cli *cli)
+{
+	return goes_to_stdout(cli, "prometheus") + goes_to_stdout(cli, "save-baseline");
+}
+
+static void render(struct cli *cli, const struct health *health, const struct checks *checks)
+{
+	FILE *stream = files_on_stdout(cli) ? stderr : stdout;
+	char line[HEALTH_LINE_SIZE];
+
+	health_line(health, checks, line);
+	if (cli->json) {
+		checks_describe(checks, cli->json);
+		json_add_text(cli->json, "reason", checks_verdict(checks) == VERDICT_PASS ? NULL : line);
+		health_describe(health->survey, cli->json);
+		return;
+	}
+	if (cli_flag(cli, "verbose")) {
+		checks_print(checks, stream);
+		fputc('\n', stream);
+	}
+	fprintf(stream, "%s\n", line);
+}
+
+static int write_files(struct cli *cli, const struct health *health, const struct checks *checks)
+{
+	const char *metrics = cli_value(cli, "prometheus");
+	const char *saved = cli_value(cli, "save-baseline");
+
+	int status = metrics ? health_write_prometheus(metrics, health->survey, checks, &cli->error) : 0;
+	if (status < 0 || !saved)
+		return status;
+	if (survey_is_steady(health->survey))
+		return baseline_save(saved, health->survey, health->baseline, &cli->error);
+	xcd_warn(&cli->warnings, "baseline_not_saved",
+		 "%s was left as it is, since a GPU is silent or a switch is under way", saved);
+	return 0;
+}
+
+static int run(struct cli *cli)
+{
+	AUTO_JUDGING struct judging judging = { 0 };
+	AUTO_BASELINE struct baseline baseline = { 0 };
+	AUTO_SURVEY struct survey survey = { 0 };
+	AUTO_CHECKS struct checks checks = { 0 };
+	const char *baseline_path = cli_value(cli, "baseline");
+
+	if (files_on_stdout(cli) + (cli->json != NULL) > 1)
+		return xcd_fail(&cli->error, -EINVAL,
+				"only one of --json, --prometheus and --save-baseline can have standard output");
+	if (!cli_flag(cli, "timeout"))
+		cli->timeout_ms = DEFAULT_TIMEOUT_MS;
+
+	int status = judging_parse(cli, health_ids, &judging);
+	if (status == 0 && baseline_path)
+		status = baseline_load(baseline_path, &baseline, &cli->error);
+	if (status == 0)
+		status = cli_open_host(cli);
+	if (status < 0)
+		return status;
+
+	const struct health health = {
+		&survey, &baseline, &judging.site, &judging.selection, judging.literal, &cli->warnings,
+	};
+	survey_take(cli->host, cli_value(cli, "sysroot") ?: "/", judging.model, &survey);
+	health_judge(&health, &checks);
+	cli_warn_of_journal(cli);
+	render(cli, &health, &checks);
+	status = write_files(cli, &health, &checks);
+
+	/* A full disk must not keep a broken node in service. */
+	if (status < 0 && checks_verdict(&checks) == VERDICT_FAIL)
+		cli->error_status = EXIT_NO;
+	return status < 0 ? status : verdict_exit_status(checks_verdict(&checks));
+}
+
+const struct command command_health = {
+	.name = "health",
+	.summary = "check quickly that this node's GPUs are sound",
+	.description = "Check the GPUs' count, driver, partitions, links, error counters and heat, and the kernel log. "
+		       "This only reads, is safe beside running jobs, and ends within --timeout (20 seconds) even if "
+		       "the driver hangs. It prints one line, which is fit for a drain reason. The checks are gpus, "
+		       "driver, partitions, pcie, xgmi, ras, thermal and dmesg.",
+	.examples = "xcdctl health -v --sim 8xMI300X\n"
+		    "xcdctl health --baseline /var/lib/xcdctl/health.json --prometheus gpu.prom",
+	.options = { options, judging_options },
+	.run = run,
+};

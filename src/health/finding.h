@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Recording what was found at a GPU, so that a check names only the GPUs and files that its verdict is about. */
+#pragma once
+
+#include "health/survey.h"
+#include "support/check/check.h"
+
+struct finding {
+	enum verdict verdict;
+	const char *bdf;    /* or NULL */
+	const char *device; /* the PCI folder that `file` is in; NULL for that of `bdf`, or without one for the root */
+	const char *file;   /* or NULL */
+	size_t line;
+	const char *quote;
+	const char *fix; /* or NULL */
+};
+
+void finding_record(struct check *check, struct finding finding, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Cites a file of a PCI device as evidence for a pass, unless something worse has been found. */
+void finding_cite(struct check *check, const char *device, const char *file);
+
+void finding_measure(struct check *check, double value, double limit, bool is_ceiling, const char *unit);
+
+/* The next three judge one layer each, alike for health and doctor. */
+
+/* Gives false after recording that the node could not be scanned. */
+bool finding_require_scan(const struct survey *survey, struct check *check);
+void finding_judge_driver(const struct survey *survey, struct check *check);
+void finding_judge_partitions(const struct survey *survey, struct check *check);
+
+/* Turns what a switch can cause into unknown. */
+void finding_excuse_switch(const struct survey *survey, struct check *check);

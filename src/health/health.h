@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* The verdicts of `health` on a survey. */
+#pragma once
+
+#include "health/baseline.h"
+#include "support/check/selection.h"
+#include "support/check/site.h"
+
+/* Ends in NULL. */
+extern const char *const health_ids[];
+
+struct health {
+	const struct survey *survey;
+	const struct baseline *baseline;
+	const struct site *site;
+	const struct selection *selection;
+	bool literal;
+	struct xcd_warnings *warnings;
+};
+
+void health_judge(const struct health *health, struct checks *checks);
+
+/* hardware.c. Each judges all GPUs. */
+void health_judge_pcie(const struct health *health, struct check *check);
+void health_judge_xgmi(const struct health *health, struct check *check);
+void health_judge_ras(const struct health *health, struct check *check);
+void health_judge_thermal(const struct health *health, struct check *check);
+
+/* render.c. One line, which for a node that is not healthy is fit for a drain reason. */
+#define HEALTH_LINE_SIZE 240
+void health_line(const struct health *health, const struct checks *checks, char line[HEALTH_LINE_SIZE]);
+void health_describe(const struct survey *survey, json_object *document);
+
+/* prometheus.c */
+int health_write_prometheus(const char *path, const struct survey *survey, const struct checks *checks,
+			    struct xcd_error *error);

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: MIT */
+/* Health in Prometheus's text format. What is unknown has no sample. */
+#include "core/base/text.h"
+#include "health/health.h"
+#include "support/render/utf8.h"
+#include "support/util/output.h"
+
+#define LABELS(...) \
+	(const char *const[]) \
+	{ \
+		__VA_ARGS__, NULL \
+	}
+
+struct family {
+	FILE *stream;
+	const char *name;
+	const char *help;
+	const char *bdf; /* the first label, or NULL */
+	bool announced;
+};
+
+static void write_label(FILE *stream, char opening, const char *name, const char *value)
+{
+	AUTO_FREE char *text = utf8_repair(value);
+
+	xcd_make_printable(text);
+	fprintf(stream, "%c%s=\"", opening, name);
+	for (const char *letter = text; *letter; letter++)
+		fprintf(stream, "%s%c", strchr("\\\"", *letter) ? "\\" : "", *letter);
+	fputc('"', stream);
+}
+
+/* `labels` has names and values in turn. */
+static void sample(struct family *family, const char *const labels[], double value)
+{
+	char opening = '{';
+
+	if (value < 0)
+		return;
+	if (!family->announced)
+		fprintf(family->stream, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help, family->name,
+			xcd_ends_with(family->name, "_total") ? "counter" : "gauge");
+	family->announced = true;
+	fputs(family->name, family->stream);
+	if (family->bdf) {
+		write_label(family->stream, opening, "bdf", family->bdf);
+		opening = ',';
+	}
+	for (; labels && *labels; labels += 2, opening = ',')
+		write_label(family->stream, opening, labels[0], labels[1]);
+	fprintf(family->stream, "%s %.16g\n", opening == ',' ? "}" : "", value);
+}
+
+static void write_identity(struct family *family, const struct surveyed_gpu *item)
+{
+	sample(family,
+	       LABELS("model", xcd_gpu_name(item->gpu), "mode", xcd_mode_text(item->gpu->mode).text, "serial",
+		      item->telemetry.serial, "vbios", item->telemetry.vbios),
+	       1);
+}
+
+static void write_answered(struct family *family, const struct surveyed_gpu *item)
+{
+	sample(family, NULL, item->gpu->bound && !*item->silence);
+}
+
+static void write_devices(struct family *family, const struct surveyed_gpu *item)
+{
+	sample(family, NULL, (double)item->gpu->device_count);
+}
+
+static void write_temperatures(struct family *family, const struct surveyed_gpu *item)
+{
+	static const char *const names[XCD_SENSORS] = { "junction", "memory" };
+
+	for (size_t i = 0; i < XCD_SENSORS; i++)
+		sample(family, LABELS("sensor", names[i]), (double)item->telemetry.temperatures[i].millicelsius / 1e3);
+}
+
+static void write_power(struct family *family, const struct surveyed_gpu *item)
+{
+	sample(family, NULL, (double)item->telemetry.power_microwatts / 1e6);
+}
+
+static void write_lanes(struct family *family, const struct surveyed_gpu *item)
+{
+	const struct xcd_pcie_path *path = &item->telemetry.pcie;
+
+	if (path->count)
+		sample(family, NULL, (double)path->hops[path->slot].lanes);
+}
+
+static void write_speed(struct family *family, const struct surveyed_gpu *item)
+{
+	const struct xcd_pcie_path *path = &item->telemetry.pcie;
+
+	if (path->count)
+		sample(family, NULL, (double)path->hops[path->slot].speed_mts * 1e6);
+}
+
+static void write_aer(struct family *family, const struct surveyed_gpu *item)
+{
+	const struct xcd_pcie_path *path = &item->telemetry.pcie;
+
+	for (const struct xcd_hop *hop = path->hops; hop < path->hops + path->count; hop++)
+		for (size_t i = 0; i < XCD_AER_CLASSES; i++)
+			sample(family, LABELS("device", hop->bdf, "severity", aer_class_names[i]), (double)hop->aer[i]);
+}
+
+static void write_links(struct family *family, const struct surveyed_gpu *item)
+{
+	sample(family, LABELS("state", "up"), (double)item->telemetry.metrics.values[XCD_XGMI_LINKS_UP]);
+	sample(family, LABELS("state", "down"), (double)item->telemetry.metrics.values[XCD_XGMI_LINKS_DOWN]);
+}
+
+static void write_ras(struct family *family, const struct surveyed_gpu *item)
+{
+	const struct xcd_ras *ras = &item->telemetry.ras;
+
+	for (const struct xcd_ras_block *block = ras->blocks; block < ras->blocks + ras->count; block++)
+		for (size_t i = 0; i < XCD_RAS_CLASSES; i++)
+			sample(family, LABELS("block", block->name, "severity", ras_class_names[i]),
+			       (double)block->errors[i]);
+}
+
+static void write_pages(struct family *family, const struct surveyed_gpu *item)
+{
+	sample(family, LABELS("state", "retired"), (double)item->telemetry.ras.retired_pages);
+	sample(family, LABELS("state", "pending"), (double)item->telemetry.ras.pending_pages);
+	sample(family, LABELS("state", "failed"), (double)item->telemetry.ras.failed_pages);
+}
+
+static void write_ticks(struct family *family, const struct surveyed_gpu *item)
+{
+	sample(family, NULL, (double)item->telemetry.metrics.values[XCD_TICKS]);
+}
+
+static void write_throttling(struct family *family, const struct surveyed_gpu *item)
+{
+	for (size_t i = 0; i < XCD_METRIC_COUNT; i++)
+		if (tick_names[i] && i != XCD_TICKS)
+			sample(family, LABELS("cause", tick_names[i]), (double)item->telemetry.metrics.values[i]);
+}
+
+static const struct {
+	const char *name;
+	const char *help;
+	void (*write)(struct family *family, const struct surveyed_gpu *item);
+} gpu_families[] = {
+	{ "xcdctl_gpu_info", "What the GPU is.", write_identity },
+	{ "xcdctl_gpu_up", "Whether the GPU has its driver and answered in time.", write_answered },
+	{ "xcdctl_gpu_devices", "The devices that programs see of the GPU.", write_devices },
+	{ "xcdctl_gpu_temperature_celsius", "The temperature at a sensor.", write_temperatures },
+	{ "xcdctl_gpu_power_watts", "The power that the package draws.", write_power },
+	{ "xcdctl_gpu_pcie_lanes", "The width of the link to the slot.", write_lanes },
+	{ "xcdctl_gpu_pcie_transfers_per_second", "The speed of each lane of that link.", write_speed },
+	{ "xcdctl_gpu_pcie_errors_total", "AER counts, from the GPU up to its root port.", write_aer },
+	{ "xcdctl_gpu_xgmi_links", "The xGMI links in each state.", write_links },
+	{ "xcdctl_gpu_ras_errors_total", "Hardware errors in a block of the GPU.", write_ras },
+	{ "xcdctl_gpu_bad_pages", "Pages of memory that were found bad.", write_pages },
+	{ "xcdctl_gpu_ticks_total", "The ticks that the firmware has counted.", write_ticks },
+	{ "xcdctl_gpu_throttled_ticks_total", "The ticks in which a cause held the clocks down.", write_throttling },
+};
+
+static void write_verdicts(FILE *stream, const struct survey *survey, const struct checks *checks)
+{
+	struct family status = { stream, "xcdctl_health_status", "0 if healthy, 1 if a check failed, 3 if unknown." };
+	struct family each = { stream, "xcdctl_health_check", "1 for the verdict that a check has." };
+
+	sample(&status, LABELS("source", xcd_source_name(survey->host->source)),
+	       verdict_exit_status(checks_verdict(checks)));
+	for (size_t i = 0; i < checks->count; i++)
+		for (enum verdict verdict = VERDICT_PASS; verdict <= VERDICT_FAIL; verdict++)
+			sample(&each, LABELS("check", checks->items[i]->id, "verdict", verdict_name(verdict)),
+			       checks->items[i]->verdict == verdict);
+}
+
+int health_write_prometheus(const char *path, const struct survey *survey, const struct checks *checks,
+			    struct xcd_error *error)
+{
+	AUTO_OUTPUT struct output output = { 0 };
+
+	int status = output_open(&output, path, error);
+	if (status < 0)
+		return status;
+
+	write_verdicts(output.stream, survey, checks);
+	for (size_t i = 0; i < ARRAY_SIZE(gpu_families); i++) {
+		struct family family = { output.stream, gpu_families[i].name, gpu_families[i].help };
+
+		FOR_EACH_GPU(item, survey) {
+			family.bdf = item->bdf;
+			gpu_families[i].write(&family, item);
+		}
+	}
+	return output_commit(&output, error);
+}

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: MIT */
+#include "health/survey.h"
+
+#include "core/base/text.h"
+#include "core/node/scan.h"
+#include "core/partition/journal.h"
+#include "health/probe.h"
+#include "support/slurm/config.h"
+#include "support/util/alloc.h"
+
+static void tell_silence(const struct survey *survey, const struct probe *probe, const char *subject, const char *file,
+			 char *text, size_t size)
+{
+	if (probe->status != -ETIMEDOUT)
+		xcd_format(text, size, "cannot read %s: %s", subject, strerror(-probe->status));
+	else if (probe->stuck_pid)
+		xcd_format(text, size, "%s did not answer an earlier check, whose pid %d is still stuck", subject,
+			   probe->stuck_pid);
+	else
+		xcd_format(text, size, "%s did not answer within %s%s%s", subject,
+			   xcd_duration_text(survey->host->timeout_ms).text, *file ? ", on reading " : "",
+			   basename(file));
+}
+
+struct gpu_call {
+	struct xcd_host *host;
+	const char *bdf;
+};
+
+static int read_in_child(void *context, void *result)
+{
+	const struct gpu_call *call = context;
+
+	xcd_telemetry_read(call->host, call->bdf, result);
+	return 0;
+}
+
+static int read_mode_in_child(void *context, void *result)
+{
+	const struct gpu_call *call = context;
+	struct xcd_gpu *gpu = result;
+
+	xcd_copy(gpu->bdf, sizeof(gpu->bdf), call->bdf);
+	xcd_gpu_read_pci(call->host, gpu);
+	return 0;
+}
+
+/* The scan reads one GPU after another. Asking each first tells which one hangs, in this run and in every later one. */
+static bool all_answer(struct survey *survey, const char *root, int64_t deadline_ms)
+{
+	AUTO_STRINGS struct xcd_strings names = { 0 };
+	AUTO_FREE struct xcd_gpu *gpus = xcalloc(XCD_MAX_GPUS, sizeof(*gpus));
+	struct gpu_call calls[XCD_MAX_GPUS];
+	struct probe probes[XCD_MAX_GPUS];
+	char subjects[XCD_MAX_GPUS][32];
+	size_t count = 0;
+
+	xcd_host_list(survey->host, &names, XCD_DRIVER_DIR);
+	for (size_t i = 0; i < names.count && count < XCD_MAX_GPUS; i++) {
+		if (!xcd_bdf_parse(names.items[i], gpus[count].bdf))
+			continue;
+		xcd_format(subjects[count], sizeof(subjects[count]), "mode of %s", gpus[count].bdf);
+		calls[count] = (struct gpu_call){ survey->host, names.items[i] };
+		probes[count] =
+			(struct probe){ subjects[count], read_mode_in_child, &calls[count], &gpus[count], sizeof(*gpus) };
+		count++;
+	}
+	probes_run(survey->host, root, probes, count, deadline_ms);
+	for (size_t i = 0; i < count; i++) {
+		if (probes[i].status < 0) {
+			xcd_copy(survey->silent_gpu, sizeof(survey->silent_gpu), gpus[i].bdf);
+			tell_silence(survey, &probes[i], gpus[i].bdf, "its partition mode", survey->silence,
+				     sizeof(survey->silence));
+			return false;
+		}
+	}
+	return true;
+}
+
+static void scan_node(struct survey *survey, const char *root, int64_t deadline_ms)
+{
+	AUTO_FREE struct xcd_scan *scan = xcalloc(1, sizeof(*scan));
+	struct probe probe = { "topology", xcd_scan_until_steady, NULL, scan, sizeof(*scan) };
+
+	if (!all_answer(survey, root, deadline_ms))
+		return;
+	scan->host = survey->host;
+	probes_run(survey->host, root, &probe, 1, deadline_ms);
+	if (probe.status == 0) {
+		survey->node = xcalloc(1, sizeof(*survey->node));
+		*survey->node = scan->node;
+	} else if (probe.status != -ETIMEDOUT && *scan->error.message) {
+		xcd_copy(survey->silence, sizeof(survey->silence), scan->error.message);
+	} else {
+		xcd_bdf_parse(scan->subject, survey->silent_gpu);
+		tell_silence(survey, &probe, *scan->subject ? scan->subject : "the driver", "", survey->silence,
+			     sizeof(survey->silence));
+	}
+}
+
+static bool is_instinct(const struct xcd_model *model)
+{
+	return model && xcd_after(model->name, "MI");
+}
+
+static bool is_bystander(const struct survey *survey, const struct xcd_gpu *gpu)
+{
+	const struct xcd_model *main_model = xcd_node_model(survey->node);
+
+	if (!is_instinct(main_model) || is_instinct(gpu->model) || gpu->partitionable)
+		return false;
+	for (size_t i = 0; i < main_model->pci_id_count; i++) {
+		if (main_model->pci_ids[i].device == gpu->pci_id)
+			return false;
+	}
+	return gpu->pci_id != 0;
+}
+
+static void read_gpus(struct survey *survey, const char *root, int64_t deadline_ms)
+{
+	struct gpu_call calls[XCD_MAX_GPUS];
+	struct probe probes[XCD_MAX_GPUS];
+	size_t count = 0;
+
+	for (size_t i = 0; i < survey->node->gpu_count; i++) {
+		const struct xcd_gpu *gpu = &survey->node->gpus[i];
+		struct surveyed_gpu *item = &survey->gpus[count];
+
+		if (is_bystander(survey, gpu))
+			continue;
+		item->gpu = gpu;
+		item->bdf = gpu->bdf;
+		xcd_telemetry_reset(&item->telemetry);
+		calls[count] = (struct gpu_call){ survey->host, gpu->bdf };
+		probes[count] = (struct probe){ gpu->bdf, read_in_child, &calls[count], &item->telemetry,
+						sizeof(item->telemetry) };
+		survey->device_count += gpu->device_count;
+		count++;
+	}
+	survey->gpu_count = count;
+	probes_run(survey->host, root, probes, count, deadline_ms);
+	for (size_t i = 0; i < count; i++) {
+		struct surveyed_gpu *item = &survey->gpus[i];
+
+		if (probes[i].status < 0)
+			tell_silence(survey, &probes[i], item->bdf, item->telemetry.reading, item->silence,
+				     sizeof(item->silence));
+	}
+}
+
+static void read_slurm(struct xcd_host *host, struct slurm_count *count)
+{
+	AUTO_SLURM_CONFIG struct slurm_config config = { 0 };
+	struct xcd_error error;
+
+	int status = slurm_config_read(host, NULL, &config, &error);
+	count->gpus = XCD_UNKNOWN;
+	if (status == -ENODATA)
+		return;
+	if (status == 0)
+		status = slurm_config_gres_count(&config, "gpu", &error);
+	if (status < 0) {
+		count->problem = xstrdup(error.message);
+		return;
+	}
+	count->gpus = status;
+	count->file = xstrdup(config.gres.line->file);
+	count->line = config.gres.line->number;
+}
+
+static void read_boot(struct survey *survey)
+{
+	char line[64];
+	char *cursor = line;
+
+	xcd_host_read_line(survey->host, survey->boot_id, sizeof(survey->boot_id), "proc/sys/kernel/random/boot_id");
+	xcd_host_read_line(survey->host, line, sizeof(line), "proc/uptime");
+	if (xcd_parse_duration(xcd_next_word(&cursor, ". ") ?: "", &survey->uptime_ms, NULL) < 0)
+		survey->uptime_ms = XCD_UNKNOWN;
+	survey->kernel_log_status =
+		xcd_host_read(survey->host, &survey->kernel_log, &survey->kernel_log_size, SURVEY_KERNEL_LOG);
+}
+
+/* A switch can start or end at any moment of the survey, so this looks before and after each step. */
+static void watch_for_switch(struct survey *survey)
+{
+	survey->switching |= xcd_journal_exists(survey->host);
+}
+
+void survey_take(struct xcd_host *host, const char *root, const struct xcd_model *model, struct survey *survey)
+{
+	int64_t deadline_ms = xcd_now_ms() + host->timeout_ms;
+
+	survey->host = host;
+	watch_for_switch(survey);
+	scan_node(survey, root, deadline_ms);
+	watch_for_switch(survey);
+	survey->gpus = xcalloc(survey->node ? survey->node->gpu_count + 1 : 1, sizeof(*survey->gpus));
+	survey->model = model;
+	if (survey->node) {
+		survey->model = model ?: xcd_node_model(survey->node);
+		read_gpus(survey, root, deadline_ms);
+		watch_for_switch(survey);
+	}
+	read_boot(survey);
+	read_slurm(host, &survey->slurm);
+}
+
+void survey_clear(struct survey *survey)
+{
+	free(survey->slurm.file);
+	free(survey->slurm.problem);
+	free(survey->kernel_log);
+	free(survey->gpus);
+	free(survey->node);
+}
+
+bool survey_is_steady(const struct survey *survey)
+{
+	FOR_EACH_GPU(item, survey) {
+		if (*item->silence)
+			return false;
+	}
+	return survey->node && !survey->switching;
+}
+
+const struct surveyed_gpu *survey_gpu(const struct survey *survey, const char *bdf)
+{
+	FOR_EACH_GPU(item, survey) {
+		if (xcd_equal(item->bdf, bdf))
+			return item;
+	}
+	return NULL;
+}
+
+bool survey_is_short_for_slurm(const struct survey *survey)
+{
+	int gpus = (int)survey->gpu_count;
+	int expected = survey->slurm.gpus;
+	int devices = 0;
+
+	FOR_EACH_GPU(item, survey)
+		devices += xcd_gpu_expected_devices(item->gpu);
+	if (expected <= gpus || expected == devices)
+		return false;
+
+	/* Where Slurm counts partitions, a job's own mode gives another number of them. */
+	return !(survey->held_by_job && gpus > 0 && expected % gpus == 0);
+}
