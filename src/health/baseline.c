@@ -53,8 +53,7 @@ static int check_gpu(const char *name, const char *key, json_object *gpu, struct
 	if (!xcd_bdf_parse(key, bdf) || !xcd_equal(key, bdf) || !counters)
 		return xcd_fail(error, -EBADMSG, "%s: '%.40s' is not a GPU's address with its counters" WAY_OUT, name,
 				key);
-	json_object_object_foreach(counters, counter, value)
-	{
+	json_object_object_foreach(counters, counter, value) {
 		if (!json_object_is_type(value, json_type_int) || json_object_get_int64(value) < 0)
 			return xcd_fail(error, -EBADMSG, "%s: the counter '%.80s' of %s is not a count" WAY_OUT, name,
 					counter, bdf);
@@ -80,8 +79,7 @@ int baseline_parse(const char *name, const char *text, struct baseline *baseline
 	json_object *gpus = member(document, "gpus", json_type_object);
 	if (!gpus)
 		return xcd_fail(error, -EBADMSG, "%s has no list of GPUs" WAY_OUT, name);
-	json_object_object_foreach(gpus, key, gpu)
-	{
+	json_object_object_foreach(gpus, key, gpu) {
 		if (check_gpu(name, key, gpu, error) < 0)
 			return -EBADMSG;
 	}
@@ -119,8 +117,7 @@ void baseline_list_gpus(const struct baseline *baseline, struct xcd_strings *bdf
 {
 	if (!baseline->document)
 		return;
-	json_object_object_foreach(member(baseline->document, "gpus", json_type_object), bdf, gpu)
-	{
+	json_object_object_foreach(member(baseline->document, "gpus", json_type_object), bdf, gpu) {
 		if (gpu)
 			xstrings_add(bdfs, bdf);
 	}
@@ -175,11 +172,12 @@ static void add_counter(json_object *counters, const char *name, int64_t value)
 
 static void add_counters(json_object *counters, const struct xcd_telemetry *telemetry)
 {
-	for (const struct xcd_hop *hop = telemetry->pcie.hops; hop < telemetry->pcie.hops + telemetry->pcie.count; hop++)
-		for (enum xcd_aer_class class = 0; class < XCD_AER_CLASSES; class++)
+	for (const struct xcd_hop *hop = telemetry->pcie.hops; hop < telemetry->pcie.hops + telemetry->pcie.count;
+	     hop++)
+		for (enum xcd_aer_class class = 0; class < XCD_AER_CLASSES; class ++)
 			add_counter(counters, counter_of_aer(hop, class).text, hop->aer[class]);
 	for (size_t i = 0; i < telemetry->ras.count; i++)
-		for (enum xcd_ras_class class = 0; class < XCD_RAS_CLASSES; class++)
+		for (enum xcd_ras_class class = 0; class < XCD_RAS_CLASSES; class ++)
 			add_counter(counters, counter_of_ras(&telemetry->ras.blocks[i], class).text,
 				    telemetry->ras.blocks[i].errors[class]);
 	for (size_t i = 0; i < XCD_METRIC_COUNT; i++)
@@ -199,8 +197,7 @@ static void add_gpu(json_object *entry, const struct survey *survey, const struc
 	add_counters(counters, &gpu->telemetry);
 	if (!kept)
 		return;
-	json_object_object_foreach(kept, name, value)
-	{
+	json_object_object_foreach(kept, name, value) {
 		if (value && !member(counters, name, json_type_int))
 			add_counter(counters, name, baseline_value(earlier, survey, gpu, name));
 	}

@@ -158,11 +158,12 @@ static void tell_missing(const struct survey *survey, const struct xcd_gpu *gpu,
 	if (xcd_gpu_lacks_minors(survey->node, gpu)) {
 		bool found = find_display_driver(survey->host, driver, sizeof(driver));
 
-		xcd_format(fix, sizeof(fix),
-			   "run 'modprobe -r %s amdgpu', then 'modprobe amdgpu', and set the mode again. If %s is in "
-			   "use, boot with modprobe.blacklist=%s. A kernel with more than 64 DRM minors needs neither%s",
-			   driver, driver, driver,
-			   found ? "" : ". DRIVER is the BMC's display driver, usually ast or mgag200");
+		xcd_format(
+			fix, sizeof(fix),
+			"run 'modprobe -r %s amdgpu', then 'modprobe amdgpu', and set the mode again. If %s is in "
+			"use, boot with modprobe.blacklist=%s. A kernel with more than 64 DRM minors needs neither%s",
+			driver, driver, driver,
+			found ? "" : ". DRIVER is the BMC's display driver, usually ast or mgag200");
 		finding.fix = fix;
 	}
 	finding_record(check, finding, "%s", cause.message);

@@ -22,10 +22,10 @@ void finding_cite(struct check *check, const char *device, const char *file);
 
 void finding_measure(struct check *check, double value, double limit, bool is_ceiling, const char *unit);
 
-/* The next three judge one layer each, alike for health and doctor. */
-
 /* Gives false after recording that the node could not be scanned. */
 bool finding_require_scan(const struct survey *survey, struct check *check);
+
+/* These judge one layer each, alike for health and doctor. */
 void finding_judge_driver(const struct survey *survey, struct check *check);
 void finding_judge_partitions(const struct survey *survey, struct check *check);
 

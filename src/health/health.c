@@ -60,7 +60,8 @@ static void judge_gpus(const struct health *health, struct check *check)
 	FOR_EACH_GPU(item, survey) {
 		if (survey->model && item->gpu->model && item->gpu->model != survey->model)
 			finding_record(check, (struct finding){ VERDICT_FAIL, item->bdf, .file = "device" },
-				       "%s is an %s, not an %s", item->bdf, item->gpu->model->name, survey->model->name);
+				       "%s is an %s, not an %s", item->bdf, item->gpu->model->name,
+				       survey->model->name);
 		finding_cite(check, item->bdf, "device");
 	}
 	if (found == 0)
@@ -122,9 +123,9 @@ static const struct {
 	void (*judge)(const struct health *health, struct check *check);
 	enum verdict switch_can_cause; /* at worst */
 } judges[] = {
-	{ judge_gpus, VERDICT_UNKNOWN },	{ judge_driver, VERDICT_FAIL },
-	{ judge_partitions, VERDICT_FAIL },	{ health_judge_pcie, VERDICT_UNKNOWN },
-	{ health_judge_xgmi, VERDICT_FAIL },	{ health_judge_ras, VERDICT_UNKNOWN },
+	{ judge_gpus, VERDICT_UNKNOWN },	   { judge_driver, VERDICT_FAIL },
+	{ judge_partitions, VERDICT_FAIL },	   { health_judge_pcie, VERDICT_UNKNOWN },
+	{ health_judge_xgmi, VERDICT_FAIL },	   { health_judge_ras, VERDICT_UNKNOWN },
 	{ health_judge_thermal, VERDICT_UNKNOWN }, { judge_dmesg, VERDICT_PASS },
 };
 

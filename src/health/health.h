@@ -20,7 +20,7 @@ struct health {
 
 void health_judge(const struct health *health, struct checks *checks);
 
-/* hardware.c. Each judges all GPUs. */
+/* check_*.c. Each judges all GPUs. */
 void health_judge_pcie(const struct health *health, struct check *check);
 void health_judge_xgmi(const struct health *health, struct check *check);
 void health_judge_ras(const struct health *health, struct check *check);

@@ -61,8 +61,8 @@ static bool all_answer(struct survey *survey, const char *root, int64_t deadline
 			continue;
 		xcd_format(subjects[count], sizeof(subjects[count]), "mode of %s", gpus[count].bdf);
 		calls[count] = (struct gpu_call){ survey->host, names.items[i] };
-		probes[count] =
-			(struct probe){ subjects[count], read_mode_in_child, &calls[count], &gpus[count], sizeof(*gpus) };
+		probes[count] = (struct probe){ subjects[count], read_mode_in_child, &calls[count], &gpus[count],
+						sizeof(*gpus) };
 		count++;
 	}
 	probes_run(survey->host, root, probes, count, deadline_ms);
@@ -175,8 +175,8 @@ static void read_boot(struct survey *survey)
 
 	xcd_host_read_line(survey->host, survey->boot_id, sizeof(survey->boot_id), "proc/sys/kernel/random/boot_id");
 	xcd_host_read_line(survey->host, line, sizeof(line), "proc/uptime");
-	if (xcd_parse_duration(xcd_next_word(&cursor, ". ") ?: "", &survey->uptime_ms, NULL) < 0)
-		survey->uptime_ms = XCD_UNKNOWN;
+	if (xcd_parse_int(xcd_next_word(&cursor, ". ") ?: "", &survey->uptime_seconds) < 0)
+		survey->uptime_seconds = XCD_UNKNOWN;
 	survey->kernel_log_status =
 		xcd_host_read(survey->host, &survey->kernel_log, &survey->kernel_log_size, SURVEY_KERNEL_LOG);
 }

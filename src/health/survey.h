@@ -33,11 +33,11 @@ struct survey {
 	size_t gpu_count;
 	size_t device_count;
 
-	bool switching;	   /* a switch is under way or unfinished, so that GPUs and devices may come and go */
-	bool held_by_job;  /* a job has the GPUs in a mode of its own */
-	char boot_id[40];  /* or empty */
-	int64_t uptime_ms; /* or XCD_UNKNOWN */
-	char *kernel_log;  /* NULL with the errno in `kernel_log_status` */
+	bool switching;	    /* a switch is under way or unfinished, so that GPUs and devices may come and go */
+	bool held_by_job;   /* a job has the GPUs in a mode of its own */
+	char boot_id[40];   /* or empty */
+	int uptime_seconds; /* or XCD_UNKNOWN */
+	char *kernel_log;   /* NULL with the errno in `kernel_log_status` */
 	size_t kernel_log_size;
 	int kernel_log_status;
 	struct slurm_count slurm;

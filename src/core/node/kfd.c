@@ -5,10 +5,6 @@
 
 #define NODES XCD_KFD_DIR "/topology/nodes"
 
-/* The ROCm runtime takes no other render nodes. */
-#define FIRST_RENDER_MINOR 128
-#define LAST_RENDER_MINOR 255
-
 /* No count in a real topology comes near this, and sums of them cannot overflow. */
 #define LARGEST_COUNT (1 << 20)
 
@@ -64,7 +60,7 @@ static int read_linked_cpu_node(const struct walk *walk, int kfd_node)
 /* The runtime passes over a device whose render node is absent or denied, and numbers the rest. */
 static bool runtime_can_use(const struct walk *walk, int render_minor)
 {
-	if (render_minor < FIRST_RENDER_MINOR || render_minor > LAST_RENDER_MINOR)
+	if (render_minor < XCD_FIRST_RENDER_MINOR || render_minor > XCD_LAST_RENDER_MINOR)
 		return false;
 	if (!walk->has_dev_dri)
 		return true;

@@ -14,6 +14,10 @@
 #define XCD_MAX_PARTITIONS 8
 #define XCD_MAX_DEVICES (XCD_MAX_GPUS * XCD_MAX_PARTITIONS)
 
+/* The ROCm runtime takes no other render nodes. */
+#define XCD_FIRST_RENDER_MINOR 128
+#define XCD_LAST_RENDER_MINOR 255
+
 #define XCD_PCI_DIR "sys/bus/pci/devices"
 #define XCD_DRIVER_DIR "sys/bus/pci/drivers/amdgpu"
 #define XCD_KFD_DIR "sys/class/kfd/kfd"

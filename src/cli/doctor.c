@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: MIT */
+#include "health/doctor.h"
+
+#include "cli/commands.h"
+#include "support/check/render.h"
+#include "support/util/input.h"
+
+static const struct cli_option options[] = {
+	{ "requirements", .help = "make checks of AMD's stated requirements for partitioning, rather than warnings" },
+	{ 0 },
+};
+
+static int explain(struct cli *cli, const char *path, struct checks *checks)
+{
+	AUTO_FREE char *text = NULL;
+
+	if (cli_flag(cli, "requirements"))
+		return xcd_fail(&cli->error, -EINVAL, "--requirements is about a node; leave out %s", path);
+
+	int status = input_read_text(path, DOCTOR_TEXT_LIMIT, &text, &cli->error);
+	if (status == 0)
+		doctor_explain(input_name(path), text, checks);
+	return status;
+}
+
+/* Many nodes partition well on systems that AMD's guide does not name, so by default that is no failure. */
+static void warn_of_requirements(struct cli *cli, const struct survey *survey)
+{
+	AUTO_CHECKS struct checks checks = { 0 };
+
+	if (!survey->model || survey->model->xcds == 0)
+		return;
+	doctor_check_requirements(survey, &checks);
+	for (size_t i = 0; i < checks.count; i++) {
+		if (checks.items[i]->verdict == VERDICT_FAIL)
+			xcd_warn(&cli->warnings, "requirement_unmet", "AMD's requirements for partitioning: %s",
+				 checks.items[i]->message);
+	}
+}
+
+static int examine(struct cli *cli, struct checks *checks)
+{
+	AUTO_SURVEY struct survey survey = { 0 };
+	const struct patient patient = {
+		.masks = { getenv("ROCR_VISIBLE_DEVICES"), getenv("HIP_VISIBLE_DEVICES"),
+			   getenv("CUDA_VISIBLE_DEVICES") },
+		.in_job = getenv("SLURM_JOB_ID") != NULL,
+	};
+
+	int status = cli_open_host(cli);
+	if (status < 0)
+		return status;
+
+	survey_take(cli->host, cli_value(cli, "sysroot") ?: "/", NULL, &survey);
+	doctor_examine(&survey, &patient, checks, &cli->warnings);
+	if (cli_flag(cli, "requirements"))
+		doctor_check_requirements(&survey, checks);
+	else
+		warn_of_requirements(cli, &survey);
+	return 0;
+}
+
+static void print_conclusion(const struct checks *checks)
+{
+	const struct check *culprit = doctor_culprit(checks);
+
+	if (culprit)
+		printf("\nThe fault is in the layer '%s'.\n", culprit->id);
+	else if (checks_verdict(checks) == VERDICT_PASS)
+		printf("\nThe layers agree. If Kubernetes or another tool counts otherwise, the fault is its own.\n");
+	else
+		printf("\nNo layer fails, but not all could be examined.\n");
+}
+
+static int run(struct cli *cli)
+{
+	AUTO_CHECKS struct checks checks = { 0 };
+	bool of_node = cli->operands.count == 0;
+
+	int status = of_node ? examine(cli, &checks) : explain(cli, cli->operands.items[0], &checks);
+	if (status < 0)
+		return status;
+
+	if (cli->json) {
+		const struct check *culprit = of_node ? doctor_culprit(&checks) : NULL;
+
+		checks_describe(&checks, cli->json);
+		json_add_text(cli->json, "layer", culprit ? culprit->id : NULL);
+	} else {
+		checks_print(&checks, stdout);
+		if (of_node)
+			print_conclusion(&checks);
+	}
+	return verdict_exit_status(checks_verdict(&checks));
+}
+
+const struct command command_doctor = {
+	.name = "doctor",
+	.operands = "[ERROR-TEXT-FILE]",
+	.most_operands = 1,
+	.summary = "find out why GPUs are missing, or what an error means",
+	.description = "Compare the layers between the PCI bus and a program, and name the one at fault with its fix. "
+		       "Run it as the user, and in the job or container, that has the trouble. With a file, or - for "
+		       "standard input, explain the errors of amd-smi, ROCm and the kernel in it instead.",
+	.examples = "xcdctl doctor --sim 8xMI300X:cpx,bmc\n"
+		    "amd-smi set -C CPX 2>&1 | xcdctl doctor -",
+	.options = { options },
+	.run = run,
+};

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT */
+/* AMD's stated requirements for partitioning, from data/doctor/requirements.tsv. */
+#include "core/base/text.h"
+#include "health/doctor.h"
+#include "health/finding.h"
+#include "health/table.h"
+#include "support/util/alloc.h"
+
+#define MOST_PARTS 4
+
+extern const char doctor_requirements[];
+
+enum column {
+	ID,
+	NAME,
+	FILE_NAME,
+	PATTERN,
+	LEAST,
+	HOW,
+	COLUMNS
+};
+
+/* The pattern's groups, joined by dots. False if it does not match. */
+static bool find_version(const char *text, const char *pattern, char *version, size_t size)
+{
+	AUTO(pcre2_code_free_at) pcre2_code *code = data_compile(pattern);
+	AUTO(pcre2_match_data_free_at) pcre2_match_data *match = must(pcre2_match_data_create(MOST_PARTS + 1, NULL));
+	int count = pcre2_match(code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0, match, NULL);
+	const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(match);
+
+	*version = '\0';
+	for (size_t i = 1; count > 0 && i < (size_t)count; i++)
+		xcd_append(version, size, "%s%.*s", i > 1 ? "." : "", (int)(bounds[2 * i + 1] - bounds[2 * i]),
+			   text + bounds[2 * i]);
+	return count > 0;
+}
+
+/* By the numbers between the dots, where a missing one is 0. */
+static bool is_older(const char *version, const char *least)
+{
+	while (xcd_is_digit(*least)) {
+		char *end;
+		uint64_t wanted = strtoull(least, &end, 10);
+
+		least = end + (*end == '.');
+
+		uint64_t found = strtoull(version, &end, 10);
+		version = end + (*end == '.');
+		if (found != wanted)
+			return found < wanted;
+	}
+	return false;
+}
+
+/* Gives false if the row's file or pattern does not apply. */
+static bool judge_version(struct xcd_host *host, const char *const row[], const char *bdf, struct check *check)
+{
+	struct finding finding = { VERDICT_PASS, bdf, .file = row[FILE_NAME] + (bdf ? strlen("@gpu/") : 0) };
+	AUTO_FREE char *text = NULL;
+	char version[64];
+
+	int status = bdf ? xcd_host_read(host, &text, NULL, XCD_PCI_DIR "/%s/%s", bdf, finding.file)
+			 : xcd_host_read(host, &text, NULL, "%s", finding.file);
+	if (status < 0 || !find_version(text, row[PATTERN], version, sizeof(version)))
+		return false;
+
+	if (xcd_equal(row[LEAST], "-")) {
+		finding.verdict = VERDICT_FAIL;
+		finding_record(check, finding, "%s %s is not among the systems that AMD names", row[NAME], version);
+	} else if (is_older(version, row[LEAST])) {
+		finding.verdict = VERDICT_FAIL;
+		finding_record(check, finding, "%s %s is older than %s", row[NAME], version, row[LEAST]);
+	} else {
+		finding_record(check, finding, "%s %s; AMD asks for %s", row[NAME], version, row[LEAST]);
+	}
+	return true;
+}
+
+static void judge_row(const struct survey *survey, const char *const row[], struct check *check)
+{
+	if (!xcd_after(row[FILE_NAME], "@gpu/")) {
+		judge_version(survey->host, row, NULL, check);
+		return;
+	}
+	FOR_EACH_GPU(item, survey) {
+		if (*item->silence || !judge_version(survey->host, row, item->bdf, check))
+			finding_record(check, (struct finding){ VERDICT_UNKNOWN, item->bdf, .fix = row[HOW] },
+				       "the driver does not give the version of the %s", row[NAME]);
+	}
+}
+
+static void judge_bare_metal(const struct survey *survey, struct check *check)
+{
+	FOR_EACH_GPU(item, survey) {
+		const struct xcd_model *model = item->gpu->model;
+
+		if (!model)
+			check_find(check, VERDICT_UNKNOWN, "%s is of an unknown model", item->bdf);
+		for (size_t i = 0; model && i < model->pci_id_count; i++) {
+			bool is_virtual = strstr(model->pci_ids[i].kind ?: "", "VF");
+
+			if (model->pci_ids[i].device != item->gpu->pci_id)
+				continue;
+			finding_record(
+				check,
+				(struct finding){ is_virtual ? VERDICT_FAIL : VERDICT_PASS, item->bdf, .file = "device",
+						  .fix = is_virtual ? "set the modes on the host" : NULL },
+				is_virtual ? "%s is a virtual function" : "%s and the rest are physical functions",
+				item->bdf);
+		}
+	}
+	if (!check->message)
+		check_find(check, VERDICT_UNKNOWN, "there is no GPU of a known model");
+}
+
+void doctor_check_requirements(const struct survey *survey, struct checks *checks)
+{
+	AUTO_FREE char *table = xstrdup(doctor_requirements);
+	char *cursor = table;
+
+	judge_bare_metal(survey, checks_add(checks, "requirements.bare_metal"));
+	for (const char *row[COLUMNS]; data_next_row(&cursor, row, COLUMNS);) {
+		AUTO_FREE char *id = xasprintf("requirements.%s", row[ID]);
+		struct check *check = checks_add(checks, id);
+
+		if (!check->message)
+			judge_row(survey, row, check);
+
+		/* Only the last row of an id says how else to find out. */
+		if (!check->message && *row[HOW])
+			finding_record(check, (struct finding){ VERDICT_UNKNOWN, .fix = row[HOW] },
+				       "found no version of %s", row[NAME]);
+	}
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+#include "health/visit.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/base/text.h"
+
+struct visit visit_gpus(const struct health *health, struct check *check, void (*judge)(struct visit *visit))
+{
+	struct visit visit = { health, check, .value = NAN, .limit = NAN };
+
+	if (!finding_require_scan(health->survey, check))
+		return visit;
+	if (health->survey->gpu_count == 0)
+		check_find(check, VERDICT_UNKNOWN, "there is no GPU");
+	FOR_EACH_GPU(item, health->survey) {
+		visit.item = item;
+		visit.telemetry = &item->telemetry;
+		visit.bdf = item->bdf;
+		if (*item->silence)
+			finding_record(check, (struct finding){ VERDICT_UNKNOWN, item->bdf }, "%s", item->silence);
+		judge(&visit);
+	}
+	return visit;
+}
+
+void visit_lacks(const struct visit *visit, const char *device, const char *file, const char *what)
+{
+	finding_record(visit->check, (struct finding){ VERDICT_UNKNOWN, visit->bdf, device, file },
+		       "%s does not tell %s (%s)", visit->bdf, what, file);
+}
+
+int64_t visit_increase(const struct visit *visit, const char *counter, int64_t value)
+{
+	return baseline_increase(visit->health->baseline, visit->health->survey, visit->item, counter, value);
+}
+
+const char *health_newness(const struct health *health)
+{
+	return health->baseline->document ? " new" : "";
+}
+
+void visit_judge_errors(const struct visit *visit, struct finding finding, int64_t count, double most, const char *kind,
+			const char *place)
+{
+	char text[256];
+
+	xcd_format(text, sizeof(text), "%s has %" PRId64 "%s %s%s%s", visit->bdf, count, health_newness(visit->health),
+		   kind, xcd_plural(count), place);
+	if ((double)count > most)
+		finding_record(visit->check, finding, "%s", text);
+	else if (count > 0)
+		xcd_warn(visit->health->warnings, "hardware_errors", "%s", text);
+}
+
+const struct xcd_model *visit_model(const struct visit *visit)
+{
+	return visit->item->gpu->model ?: visit->health->survey->model;
+}
+
+bool visit_is_apu(const struct visit *visit)
+{
+	return visit_model(visit) && visit_model(visit)->shares_host_memory;
+}
