@@ -18,13 +18,21 @@ static bool is_after(struct klog_position position, struct klog_position mark, b
 	return otherwise;
 }
 
+/* Sequence numbers start again at each boot, so the time must fit too. */
+static bool falls_in(struct klog_position position, const struct klog_span *span)
+{
+	struct klog_position time = { -1, position.time_us };
+
+	if (is_after(span->after, time, false) || is_after(time, span->until, false))
+		return false;
+	return is_after(position, span->after, false) && !is_after(position, span->until, false);
+}
+
 static const struct klog_span *span_of(const struct klog_options *options, struct klog_position position)
 {
 	for (size_t i = 0; i < options->span_count; i++) {
-		const struct klog_span *span = &options->spans[i];
-
-		if (is_after(position, span->after, false) && !is_after(position, span->until, false))
-			return span;
+		if (falls_in(position, &options->spans[i]))
+			return &options->spans[i];
 	}
 	return NULL;
 }
