@@ -143,12 +143,27 @@ int lines_open(const char *path, struct lines **result, struct xcd_error *error)
 	if (pread(lines->fd, magic, sizeof(magic), 0) == sizeof(magic) && memcmp(magic, "\x1f\x8b", 2) == 0)
 		lines->gzip = must(gzdopen(xcd_take_fd(&lines->fd), "rb"));
 
-	int status = read_ahead(lines, FIRST_READ_BYTES, error);
-	if (status == 0)
-		status = settle_encoding(lines, error);
+	lines->ahead = xcalloc(FIRST_READ_BYTES, 1);
+
+	ssize_t got = read_file(lines, lines->ahead, FIRST_READ_BYTES, error);
+	if (got < 0)
+		return (int)got;
+	lines->ahead_end = got;
+
+	int status = settle_encoding(lines, error);
 	if (status == 0)
 		*result = TAKE(lines);
 	return status;
+}
+
+/* A spreadsheet saves an empty row as its separators. */
+static bool is_blank(const char *text, size_t length)
+{
+	size_t at = 0;
+
+	while (at < length && (text[at] == ',' || text[at] == ';' || text[at] == '\t'))
+		at++;
+	return at == length;
 }
 
 static void add_line(struct lines *lines, struct line_batch *batch, size_t start, size_t end, bool unfinished)
@@ -156,7 +171,7 @@ static void add_line(struct lines *lines, struct line_batch *batch, size_t start
 	lines->number++;
 	while (end > start && (batch->text[end - 1] == '\r' || batch->text[end - 1] == ' '))
 		end--;
-	if (end == start)
+	if (is_blank(batch->text + start, end - start))
 		return;
 	batch->lines[batch->count++] = (struct line){ start, end - start, lines->number, unfinished };
 	lines->last_number = lines->number;
