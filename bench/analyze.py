@@ -1,0 +1,138 @@
+#!/usr/bin/env python3
+"""Times `xcdctl analyze` beside `wc -l` and Polars on synthetic MI200 captures, and measures its memory.
+
+The captures go to a temporary folder. The one of a million dispatches takes 6 GB there; --quick leaves it out.
+"""
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import conda
+from common import BUILD, Contender
+
+XCDCTL = str(BUILD / "xcdctl")
+DISPATCHES = 100_000
+ROUNDS = 7
+
+# Far less than our job: no formula, no kernels. It only adds up each column.
+POLARS = """
+import sys, polars, polars.selectors
+for path in sys.argv[1:]:
+    table = polars.scan_csv(path).select(polars.len(), polars.selectors.numeric().sum())
+    print(table.collect(engine="streaming")["len"][0])
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def cost(contender: Contender) -> Cost:
+    """The memory is an upper bound: the kernel starts a child's peak at the size of this script."""
+    start = time.perf_counter()
+    with subprocess.Popen(contender.command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit(f"{contender.name} failed with wait status {status}")
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def take_turns(contenders: list[Contender], rounds: int) -> list[Cost]:
+    """Prints and gives the median times and the peak memory of each."""
+    results = []
+    for contender, costs in zip(contenders, zip(*([cost(each) for each in contenders] for _ in range(rounds)))):
+        results.append(Cost(statistics.median(each.seconds for each in costs),
+                            statistics.median(each.cpu_seconds for each in costs),
+                            max(each.megabytes for each in costs)))
+        print(f"{results[-1].seconds * 1000:9.1f} ms {results[-1].cpu_seconds * 1000:9.1f} ms of CPU "
+              f"{results[-1].megabytes:7.0f} MB  {contender.name}")
+    return results
+
+
+def within(what: str, value: float, limit: float, unit: str) -> bool:
+    print(f"{what}: {value:.1f} {unit}; the limit of {limit:g} is {'met' if value <= limit else 'MISSED'}")
+    return value <= limit
+
+
+def generate(folder: Path, dispatches: int) -> list[str]:
+    """In a process of its own, to keep this one small. Gives the counter files."""
+    subprocess.run([sys.executable, "-B", Path(__file__).with_name("analyze_capture.py"), folder, str(dispatches)],
+                   check=True)
+    files = [path for path in sorted(folder.glob("*.csv")) if path.name != "sysinfo.csv"]
+    print(f"\n{dispatches:,} dispatches in {sum(path.stat().st_size for path in files) / 1e6:.1f} MB")
+
+    report = json.loads(analyze(folder, "--all", "--json").output())
+    counted = sum(kernel["count"] for kernel in report["kernels"])
+    known = sum(any(value is not None for value in metric["values"].values()) for metric in report["metrics"])
+    if counted != dispatches or known < 0.9 * len(report["metrics"]) or known < 300:
+        sys.exit(f"analyze did not do the whole job: {counted} dispatches, and {known} metrics with a value")
+    return [str(path) for path in files]
+
+
+def analyze(folder: Path, *options: str) -> Contender:
+    return Contender(" ".join(("xcdctl analyze", *options)), [XCDCTL, "analyze", str(folder), *options])
+
+
+def compare_with_polars(files: list[str], floor: Cost, ours: Cost) -> None:
+    try:
+        python = conda.install("polars", "python", "python=3.12", "polars")
+    except conda.Unavailable as reason:
+        print(f"Polars is left out: {reason}")
+        return
+    polars = Contender("Polars, adding up the columns", [str(python), "-c", POLARS, *files])
+    if polars.output().split() != [str(DISPATCHES)] * len(files):
+        sys.exit("Polars did not read every row")
+    seconds = take_turns([polars], 3)[0].seconds
+    print(f"Polars: {seconds / floor.seconds:.1f} times wc -l, and {seconds / ours.seconds:.1f} times analyze --all")
+
+
+def measure_speed(folder: Path) -> list[bool]:
+    files = generate(folder, DISPATCHES)
+    floor, default, everything, channels = take_turns(
+        [Contender("wc -l", ["wc", "-l", *files]), analyze(folder), analyze(folder, "--all"),
+         analyze(folder, "--all", "-b", "18")], ROUNDS)
+    compare_with_polars(files, floor, everything)
+    return [within("default report", default.seconds / floor.seconds, 5, "times wc -l"),
+            within("--all", everything.seconds / floor.seconds, 10, "times wc -l"),
+            within("memory", max(default.megabytes, everything.megabytes, channels.megabytes), 100, "MB")]
+
+
+def measure_start(folder: Path) -> list[bool]:
+    generate(folder, 3)
+    version, *reports = take_turns(
+        [Contender("xcdctl --version", [XCDCTL, "--version"]), analyze(folder), analyze(folder, "--all")], 3 * ROUNDS)
+    return [within("added to the start", (max(each.seconds for each in reports) - version.seconds) * 1000, 20, "ms")]
+
+
+def measure_memory(folder: Path) -> list[bool]:
+    generate(folder, 10 * DISPATCHES)
+    costs = take_turns([analyze(folder), analyze(folder, "--all"), analyze(folder, "--all", "-b", "18")], 1)
+    return [within("memory", max(each.megabytes for each in costs), 200, "MB")]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="leave out the million dispatches")
+    steps = [measure_start, measure_speed] + ([] if parser.parse_args().quick else [measure_memory])
+
+    # The targets are for two cores.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    verdicts = []
+    for step in steps:
+        with tempfile.TemporaryDirectory(prefix="xcdctl-bench-") as folder:
+            verdicts += step(Path(folder))
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
