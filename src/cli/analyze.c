@@ -94,7 +94,7 @@ static int read_options(struct cli *cli, struct analysis_options *options, struc
 	read_items(cli, "block", &options->blocks);
 	options->all_tables = cli_flag(cli, "all");
 	options->trust_sysinfo = cli_flag(cli, "trust-sysinfo");
-	options->want_medians = cli->json;
+	options->want_medians = cli->json || cli_flag(cli, "csv");
 	report->brief = !options->all_tables && !options->blocks.count;
 	report->decimals = 2;
 	if (report->brief)

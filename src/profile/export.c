@@ -158,16 +158,32 @@ static void write_line(struct csv *csv, const char *const fields[5], double valu
 	csv_end_row(csv);
 }
 
+static void write_kernel(struct csv *csv, const char *path, const struct profile_kernel *kernel)
+{
+	const struct {
+		const char *column;
+		const char *unit;
+		double value;
+	} figures[] = {
+		{ "Count", "dispatches", (double)kernel->count },
+		{ "Sum", "ns", kernel->total_ns },
+		{ "Mean", "ns", kernel->total_ns / (double)kernel->count },
+		{ "Median", "ns", kernel->median_ns },
+		{ "Pct", "%", kernel->time_percent },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		const char *const fields[] = { path, "0.1", kernel->name, figures[i].column, figures[i].unit };
+		double value = figures[i].value;
+
+		write_line(csv, fields, value > 0 ? value : NAN, profile_bound_name(kernel->bound));
+	}
+}
+
 static void write_run(struct csv *csv, const struct analysis *run)
 {
-	for (size_t i = 0; i < run->kernel_count; i++) {
-		const struct profile_kernel *kernel = &run->kernels[i];
-		const char *const count[] = { run->path, "0.1", kernel->name, "Count", "dispatches" };
-		const char *const sum[] = { run->path, "0.1", kernel->name, "Sum", "ns" };
-
-		write_line(csv, count, (double)kernel->count, NULL);
-		write_line(csv, sum, kernel->total_ns > 0 ? kernel->total_ns : NAN, profile_bound_name(kernel->bound));
-	}
+	for (size_t i = 0; i < run->kernel_count; i++)
+		write_kernel(csv, run->path, &run->kernels[i]);
 	for (const struct metric_table *table = run->tables; table && table < run->tables + run->table_count; table++) {
 		for (const struct metric_row *row = table->rows; row < table->rows + table->row_count; row++) {
 			for (size_t i = 0; i < table->column_count; i++) {

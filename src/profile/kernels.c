@@ -10,6 +10,9 @@
 /* Few units reach their nominal peak: a copy that saturates HBM gets about 75% of it. */
 #define BOUND_PERCENT 50
 
+/* The Infinity Cache can lift traffic to about three times the HBM's peak. Beyond that, the counters are broken. */
+#define IMPOSSIBLE_PERCENT 400
+
 static const struct {
 	const char *name;
 	const char *label;
@@ -70,16 +73,20 @@ static void judge(struct profile_kernel *kernel, const char *gap, double cus)
 	enum profile_bound second = busiest(kernel, first);
 	size_t size = sizeof(kernel->evidence);
 
-	if (first && kernel->load_percent[first] >= BOUND_PERCENT) {
+	if (first && kernel->load_percent[first] > IMPOSSIBLE_PERCENT) {
+		cite_load(kernel, "impossible counters: ", first);
+	} else if (first && kernel->load_percent[first] >= BOUND_PERCENT) {
 		kernel->bound = first;
 		cite_load(kernel, "", first);
 		if (second)
 			cite_load(kernel, ", then ", second);
 	} else if (gap) {
-		xcd_copy(kernel->evidence, size, gap);
+		if (first)
+			cite_load(kernel, "busiest ", first);
+		xcd_append(kernel->evidence, size, "%s%s", first ? ", but " : "", gap);
 	} else {
 		kernel->bound = BOUND_LATENCY;
-		cite_load(kernel, "at most ", first);
+		cite_load(kernel, "busiest ", first);
 		if (kernel->workgroups < cus)
 			xcd_append(kernel->evidence, size, "; %.0f workgroup%s for %.0f CUs", kernel->workgroups,
 				   round(kernel->workgroups) == 1 ? "" : "s", cus);

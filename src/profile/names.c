@@ -9,6 +9,9 @@
 #include "core/base/text.h"
 #include "support/util/alloc.h"
 
+/* Left to itself, libiberty spares the stack by refusing names of over 1 KB. Those of rocPRIM reach 5 KB. */
+#define LONGEST_MANGLED_NAME 8192
+
 char *kernel_demangle(const char *recorded)
 {
 	static const char *const suffixes[] = { " [clone .kd]", " (.kd)", ".kd" };
@@ -18,7 +21,8 @@ char *kernel_demangle(const char *recorded)
 		if (xcd_ends_with(name, suffixes[i]))
 			name[strlen(name) - strlen(suffixes[i])] = '\0';
 #ifdef HAVE_LIBIBERTY
-	char *demangled = cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI);
+	int limit = strlen(name) <= LONGEST_MANGLED_NAME ? DMGL_NO_RECURSE_LIMIT : 0;
+	char *demangled = cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | limit);
 	if (demangled) {
 		free(name);
 		return demangled;
@@ -61,6 +65,11 @@ static const char *without_scopes(const char *name, size_t width)
 	return name;
 }
 
+static bool continues_character(char byte)
+{
+	return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
 char *kernel_short_name(const char *name, size_t width)
 {
 	const char *after_type = xcd_after(name, "void ");
@@ -74,8 +83,12 @@ char *kernel_short_name(const char *name, size_t width)
 	if (strlen(rest) <= width)
 		return xstrdup(rest);
 
-	size_t length = width - strlen("...");
-	while (length && ((unsigned char)rest[length] & 0xc0) == 0x80)
-		length--;
-	return xasprintf("%.*s...", (int)length, rest);
+	/* Generated names often differ only at their end. */
+	const char *tail = rest + strlen(rest) - width / 4;
+	size_t head = width - width / 4 - strlen("...");
+	while (head && continues_character(rest[head]))
+		head--;
+	while (continues_character(*tail))
+		tail++;
+	return xasprintf("%.*s...%s", (int)head, rest, tail);
 }

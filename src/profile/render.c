@@ -191,13 +191,13 @@ static void print_notes(const struct notes *notes, FILE *stream)
 		fprintf(stream, "[%zu] %s\n", i + 1, notes->reasons.items[i]);
 	if (!notes->zeros && !notes->absent)
 		return;
-	fputs("Rows left out: ", stream);
+	fputs("Left out: ", stream);
 	if (notes->zeros)
-		fprintf(stream, "%zu of 0%s", notes->zeros, notes->absent ? ", " : "");
+		fprintf(stream, "%zu row%s of 0%s", notes->zeros, xcd_plural(notes->zeros), notes->absent ? ", " : "");
 	if (notes->absent)
-		fprintf(stream, "%zu of N/A (%s%s)", notes->absent, notes->absent > 1 ? "the first because " : "",
+		fprintf(stream, "%zu row%s of N/A (%s%s)", notes->absent, xcd_plural(notes->absent), notes->absent > 1 ? "first: " : "",
 			notes->first_absent);
-	fputs(". -b 2 shows them, and --all every table.\n", stream);
+	fputs(".\n-b 2 shows them, --all every table, and --explain METRIC a formula.\n", stream);
 }
 
 static void print_table(const struct report *report, const struct metric_table *metrics, FILE *stream)

@@ -9,8 +9,11 @@
 #define HBM_CHANNEL_BYTES 32
 #define LARGEST_PROPERTY 1e6
 
-/* Counting starts before a kernel and ends after it, so a few more cycles than its duration holds mean nothing. */
-#define CLOCK_SLACK 1.6
+#define MOST_XCDS 8
+#define MOST_CUS_PER_XCD 40
+
+/* Cycles and durations come from different runs of the program, so only a wide gap between them means anything. */
+#define CLOCK_SLACK 2.5
 
 #define FIELD(name) #name, offsetof(struct profile_system, name)
 
@@ -126,6 +129,8 @@ static void identify(const struct capture *capture, struct profile_system *syste
 	xcd_copy(system->name, sizeof(system->name), info(capture, "gpu_model"));
 	system->name[strcspn(system->name, "_")] = '\0';
 	xcd_make_printable(system->name);
+	if (xcd_after(system->name, "mi"))
+		memcpy(system->name, "MI", 2);
 
 	models[0] = xcd_model_identify(&clues);
 	if (xcd_model_candidates(system->name, &models[1], 1) != 1)
@@ -271,24 +276,24 @@ bool system_check_clocks(const struct capture *capture, double clocks, struct pr
 			 struct xcd_warnings *warnings)
 {
 	struct repairs repairs = { 0 };
+	bool too_few = !catalog_xcds(system) && system->cus > MOST_CUS_PER_XCD * system->xcds;
 
-	if (!(clocks > CLOCK_SLACK * system->xcds))
-		return false;
-
-	/* Throttling only lowers the count, and every XCD has as many CUs as the next. */
-	int xcds = clocks < 8 ? (int)ceil(clocks / 1.05) : 8;
-	while (xcds < 8 && fmod(system->cus, xcds) != 0)
-		xcds++;
-	if (catalog_xcds(system) || clocks > CLOCK_SLACK * xcds) {
+	if (!too_few && system->xcds && clocks > CLOCK_SLACK * system->xcds)
 		xcd_warn(warnings, "sysinfo_doubtful",
 			 "the top kernel counted %.1f times the cycles that its duration holds at the clock in %s; "
 			 "rates per second and per cycle will disagree",
 			 clocks / system->xcds, capture_info_path(capture));
+	if (!too_few || !(clocks > system->xcds && clocks < CLOCK_SLACK * MOST_XCDS))
 		return false;
-	}
+
+	/* Throttling only lowers the count, and every XCD has as many CUs as the next. */
+	int xcds = (int)fmin(fmax(round(clocks), ceil(system->cus / MOST_CUS_PER_XCD)), MOST_XCDS);
+	while (xcds < MOST_XCDS && fmod(system->cus, xcds) != 0)
+		xcds++;
 	repair(&repairs, &system->xcds, xcds, "XCD", "s");
 	repair_channels(system, &repairs);
-	xcd_warn(warnings, "sysinfo_repaired",
+	if (repairs.claims[0])
+		xcd_warn(warnings, "sysinfo_repaired",
 		 "%s claims %s, but the counters show the cycles of %.1f XCDs; --trust-sysinfo keeps its figures",
 		 capture_info_path(capture), repairs.claims, clocks);
 	return true;

@@ -10,6 +10,7 @@
 #include "support/util/alloc.h"
 
 #define MAX_CHANNELS 1024
+#define LONGEST_CHANNEL_GAP 16
 
 const char *evaluator_text(struct evaluator *evaluator, const char *format, ...)
 {
@@ -49,13 +50,14 @@ static bool has_channel(const struct evaluator *evaluator, int channel)
 	return false;
 }
 
-/* Captures often hold fewer channels than the GPU has. At least 1, so that there is a row to say what is missing. */
+/* Captures often hold fewer channels than the GPU has, some with gaps. At least 1, for a row to say what is missing. */
 int evaluator_channels(const struct evaluator *evaluator)
 {
 	int count = 1;
 
-	while (count < MAX_CHANNELS && has_channel(evaluator, count))
-		count++;
+	for (int channel = 1; channel < MIN(count + LONGEST_CHANNEL_GAP, MAX_CHANNELS); channel++)
+		if (has_channel(evaluator, channel))
+			count = channel + 1;
 	return count;
 }
 

@@ -42,7 +42,7 @@ static struct metric_cell scaled(const struct evaluator *evaluator, struct term 
 	if (term.timed && (kernel == ALL_KERNELS ? result->total_ns : result->kernels[kernel].total_ns) == 0)
 		return absent("the recorded durations are 0");
 	return absent(term.bottom == TERM_ONE ? "it was not recorded for these dispatches"
-					      : "what it is divided by is 0, or was not recorded");
+					      : "its divisor is 0 or was not recorded");
 }
 
 static double mean_of_ratios(struct evaluator *evaluator, struct term term, size_t kernel)

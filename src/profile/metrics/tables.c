@@ -186,6 +186,9 @@ int tables_evaluate(struct evaluator *evaluator, const struct analysis_options *
 		if (may_be_selected(options, &notation->tables[i]))
 			add_table(&builder, &notation->tables[i], analysis);
 
+	/* AMD's panels 0 and 1, the kernels and the GPU, are part of every analysis. */
+	is_selected(&builder, "0.1", true);
+	is_selected(&builder, "1.1", true);
 	for (size_t i = 0; i < options->blocks.count; i++)
 		if (!block_used[i])
 			return xcd_fail(error, -EINVAL,
