@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The notation of data/metrics: its arithmetic, its exceptions, and what it says about a mistake. */
 #include <math.h>
+#include <stdio.h>
 
 #include "profile/metrics/evaluator.h"
 #include "unit.h"
@@ -40,7 +41,7 @@ static void arithmetic(void **state UNUSED)
 		const char *formula;
 		double value;
 	} cases[] = {
-		{ "1 + 2 * 3", 7 },   { "(1 + 2) * 3", 9 },   { "8 - 2 - 1", 5 },	  { "8 / 2 / 2", 2 },
+		{ "1 + 2 * 3", 7 },    { "(1 + 2) * 3", 9 },  { "8 - 2 - 1", 5 },   { "8 / 2 / 2", 2 },
 		{ "round(5 / 2)", 2 }, { "floor(7 / 2)", 3 }, { "mod(cus, 8)", 6 }, { "min(max(1, 4), 3)", 3 },
 	};
 
@@ -77,7 +78,8 @@ static void broken_formulas(void **state UNUSED)
 
 static void broken_lines(void **state UNUSED)
 {
-	static const char *const texts[] = { "#\nx", "#\nx @911 = 1", "#\n[1.1 pie] Title", "[1.1 range] Title\nx | %" };
+	static const char *const texts[] = { "#\nx", "#\nx @911 = 1", "#\n[1.1 pie] Title",
+					     "[1.1 range] Title\nx | %" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		AUTO_NOTATION struct notation notation = { 0 };
