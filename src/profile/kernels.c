@@ -86,7 +86,10 @@ static void judge(struct profile_kernel *kernel, const char *gap, double cus)
 		xcd_append(kernel->evidence, size, "%s%s", first ? ", but " : "", gap);
 	} else {
 		kernel->bound = BOUND_LATENCY;
-		cite_load(kernel, "busiest ", first);
+		if (kernel->load_percent[first] < 1)
+			xcd_append(kernel->evidence, size, "units idle");
+		else
+			cite_load(kernel, "busiest ", first);
 		if (kernel->workgroups < cus)
 			xcd_append(kernel->evidence, size, "; %.0f workgroup%s for %.0f CUs", kernel->workgroups,
 				   round(kernel->workgroups) == 1 ? "" : "s", cus);

@@ -1,6 +1,9 @@
 """`analyze` on captures small enough to work out by hand."""
 import csv
+import html
 import io
+import subprocess
+import sys
 
 import pytest
 
@@ -205,7 +208,7 @@ def test_csv_and_html(xcdctl, small_capture, tmp_path):
 
     assert "Memory Chart" not in xcdctl("analyze", folder, "--html", tmp_path / "page.html").stdout
     page = (tmp_path / "page.html").read_text()
-    assert "<svg" in page and "f&lt;a, b&gt;" in page
+    assert "<svg" in page and "f<a, b>" not in page and "f<a, b>" in html.unescape(page)
     assert sorted(path.name for path in folder.iterdir()) == ["pmc_perf.csv", "sysinfo.csv"]
 
 
@@ -233,3 +236,16 @@ def test_explain(xcdctl, small_capture):
     assert "l2_bytes = l2_line * TCC_REQ" in text and "l2_line = 128  (on gfx90a, gfx942 and gfx950)" in text
     assert "(F8)" in xcdctl("analyze", "--explain", "2.1.2").stdout
     assert "(BF16)" in xcdctl("analyze", small_capture(IDLE, gpu_arch="gfx90a"), "--explain", "2.1.2").stdout
+
+
+def test_example_is_what_its_generator_writes(root, tmp_path):
+    subprocess.run([sys.executable, "-B", root / "scripts/generate_example_profile.py", tmp_path], check=True)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == \
+        {path.name: path.read_text() for path in (root / "examples/profile").glob("*.csv")}
+
+
+def test_example_shows_the_bounds_that_it_was_made_for(analyze, root):
+    analysis = analyze(root / "examples/profile")
+    assert [kernel["bound"] for kernel in analysis["kernels"]] == ["vector", "matrix", "hbm", "lds", "latency"]
+    assert not analysis["warnings"] and all(metric["values"]["avg"] is not None for metric in analysis["metrics"])
+    assert analyze(root / "examples/profile", "-k", "1", "-b", "11.3").value("11.3", "BF16 OPs") == 2 * 4096**3

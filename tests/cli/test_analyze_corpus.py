@@ -122,7 +122,7 @@ def test_top_kernels_match(analyze, profiles):
         for row in rows:
             kernel = by_name[row["Kernel_Name"]]
             ours = [kernel[key] or 0 for key in ("count", "total_ns", "mean_ns", "median_ns", "time_percent")]
-            theirs = [float(row[key] or 0) for key in ("Count", "Sum(ns)", "Mean(ns)", "Median(ns)", "Pct")]
+            theirs = [float(row[key].replace("nan", "") or 0) for key in ("Count", "Sum(ns)", "Mean(ns)", "Median(ns)", "Pct")]
             assert ours == pytest.approx(theirs, rel=1e-6), path
 
 

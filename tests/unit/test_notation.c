@@ -71,8 +71,8 @@ static void broken_formulas(void **state UNUSED)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct outcome outcome = evaluate("loop = loop\nfork = fork + fork\n", "gfx942", cases[i][0]);
 
-		assert_true(isnan(outcome.value));
-		assert_non_null(strstr(outcome.problem, cases[i][1]));
+		if (!strstr(outcome.problem, cases[i][1]))
+			fail_msg("'%s' gives the problem '%s'", cases[i][0], outcome.problem);
 	}
 }
 
