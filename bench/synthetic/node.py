@@ -3,8 +3,9 @@ import random
 from dataclasses import dataclass
 from typing import Optional
 
-BDFS = tuple(f"0000:{bus}:00.0" for bus in ("05", "26", "46", "65", "85", "a6", "c6", "e5"))
-KFD_IDS = (28851, 23018, 29122, 22683, 1590, 63883, 53667, 63738)
+# Those of the simulator's 8xMI325X, so that these logs can be replayed on it.
+BDFS = tuple(f"0000:{bus}:00.0" for bus in ("05", "27", "47", "65", "85", "a7", "c7", "e5"))
+KFD_IDS = (24251, 53093, 16414, 45256, 8577, 37419, 740, 29582)
 GPUS = range(len(BDFS))
 LINKS = [(source, target) for source in GPUS for target in GPUS if source != target]
 
