@@ -1,5 +1,7 @@
 tool_sources += files(
+  'kernels.c',
   'occupancy.c',
+  'render.c',
   'target.c',
 )
 
@@ -7,3 +9,5 @@ tool_sources += custom_target('occupancy-targets',
   input: '../../../data/occupancy.tsv',
   output: 'targets.c',
   command: [embed, 'occupancy_targets', '@INPUT@', '@OUTPUT@'])
+
+cli_sources += files('../../cli/occupancy.c', '../../cli/roofline.c')

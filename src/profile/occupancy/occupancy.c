@@ -6,7 +6,6 @@
 #include "core/base/text.h"
 
 #define SIMDS 4
-#define MOST_VGPRS 256
 #define MOST_WORKGROUP_SIZE 1024
 #define AGPR_ALIGNMENT 4
 
@@ -141,22 +140,25 @@ static void advise_cuts(const struct occupancy_target *target, const struct kern
 	xcd_append(text, sizeof(result->next_step), " gives %g waves", resident_waves(target, &lean));
 }
 
-/* The nearest size that does better. */
+/* Of the sizes that do best, the nearest. */
 static void advise_workgroup_size(const struct occupancy_target *target, const struct kernel_needs *needs,
 				  struct occupancy *result)
 {
-	int nearest = INT_MAX;
+	double best = result->resident_waves;
+	int nearest = 0;
 
 	for (int size = target->wave_size; size <= MOST_WORKGROUP_SIZE; size += target->wave_size) {
 		struct kernel_needs other = *needs;
 		int distance = abs(size - needs->workgroup_size);
 
 		other.workgroup_size = size;
-		if (resident_waves(target, &other) <= result->resident_waves || distance > nearest)
+		double waves = resident_waves(target, &other);
+		if (waves < best || (waves == best && distance >= nearest))
 			continue;
+		best = waves;
 		nearest = distance;
 		xcd_format(result->next_step, sizeof(result->next_step), "a workgroup of %d threads gives %g waves",
-			   size, resident_waves(target, &other));
+			   size, waves);
 	}
 }
 

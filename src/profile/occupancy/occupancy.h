@@ -5,6 +5,7 @@
 #include "profile/occupancy/target.h"
 
 /* With those that the compiler reserves. */
+#define MOST_VGPRS 256
 #define MOST_SGPRS 108
 
 struct kernel_needs {

@@ -26,8 +26,6 @@ enum quantity {
 	MATRIX_F32,
 	MATRIX_F64,
 	MATRIX_I8,
-	FLOPS,
-	INTEGER_OPS,
 	QUANTITIES,
 };
 
@@ -37,7 +35,6 @@ const char *const roofline_quantities[QUANTITIES + 1] = {
 	[VECTOR_F64] = "valu_f64", [VECTOR_INTEGER] = "valu_int", [MATRIX_F6F4] = "mfma_f6f4",
 	[MATRIX_F8] = "mfma_f8",   [MATRIX_F16] = "mfma_f16",	  [MATRIX_BF16] = "mfma_bf16",
 	[MATRIX_F32] = "mfma_f32", [MATRIX_F64] = "mfma_f64",	  [MATRIX_I8] = "mfma_i8",
-	[FLOPS] = "flops",	   [INTEGER_OPS] = "iops",
 };
 
 static const char *const ceiling_of[QUANTITIES] = {
@@ -63,6 +60,21 @@ static double ratio(double numerator, double denominator)
 	return denominator > 0 ? numerator / denominator : NAN;
 }
 
+/* Profilers collected the counters of the small floats only some releases after the hardware had them. */
+static bool lacks_small_floats(const double *totals, enum quantity quantity)
+{
+	return (quantity == MATRIX_F6F4 || quantity == MATRIX_F8) && isnan(totals[quantity]);
+}
+
+static double operations_of(const double *totals, enum quantity first, enum quantity last)
+{
+	double sum = 0;
+
+	for (enum quantity quantity = first; quantity <= last; quantity++)
+		sum += lacks_small_floats(totals, quantity) ? 0 : totals[quantity];
+	return sum;
+}
+
 static void find_nearest(const struct roofline *roofline, const double *totals, struct roofline_point *point)
 {
 	for (enum quantity quantity = 0; quantity < QUANTITIES; quantity++) {
@@ -81,18 +93,16 @@ static struct roofline_point point_of(const struct roofline *roofline, const str
 	const double *totals = kernel->totals;
 	struct roofline_point point = {
 		.name = kernel->name,
+		.recorded_name = kernel->recorded_name,
 		.rank = kernel->rank,
 		.dispatches = kernel->count,
 		.total_ns = kernel->total_ns,
-		.flops = totals[FLOPS],
-		.integer_ops = totals[INTEGER_OPS],
+		.flops = operations_of(totals, VECTOR_F16, VECTOR_F64) + operations_of(totals, MATRIX_F6F4, MATRIX_F64),
+		.integer_ops = totals[VECTOR_INTEGER] + totals[MATRIX_I8],
+		.matrix_ops = operations_of(totals, MATRIX_F6F4, MATRIX_I8),
 	};
 
-	for (enum quantity quantity = MATRIX_F6F4; quantity <= MATRIX_I8; quantity++)
-		point.matrix_ops += totals[quantity];
-
-	/* Every kernel computes addresses, so vector integers alone do not make one that has floats an integer kernel.
-	 */
+	/* Every kernel computes addresses, so vector integers do not outweigh floats. */
 	point.is_integer = (point.flops == 0 && point.integer_ops > 0) || totals[MATRIX_I8] > point.flops;
 
 	double operations = point.is_integer ? point.integer_ops : point.flops;
@@ -124,6 +134,7 @@ int roofline_of_analysis(struct roofline *roofline, const struct analysis *analy
 		return status;
 
 	for (size_t i = 0; i < MIN(analysis->kernel_count, MOST_POINTS); i++) {
+		const double *totals = analysis->kernels[i].totals;
 		struct roofline_point point = point_of(roofline, &analysis->kernels[i]);
 
 		if (isnan(point.flops))
@@ -134,6 +145,11 @@ int roofline_of_analysis(struct roofline *roofline, const struct analysis *analy
 		else if (isnan(point.ops_per_second))
 			xcd_warn(warnings, "no_duration",
 				 "kernels of %s took no time by its timestamps, so they have no rate", analysis->path);
+		else if (lacks_small_floats(totals, MATRIX_F8) || lacks_small_floats(totals, MATRIX_F6F4))
+			xcd_warn(warnings, "no_small_float_counters",
+				 "%s lacks a counter of matrix work on floats of 8 bits or fewer, "
+				 "so the roofline leaves that work out",
+				 analysis->path);
 		roofline->points[roofline->point_count++] = point;
 	}
 	return 0;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/base/text.h"
+#include "profile/names.h"
 #include "support/render/table.h"
 
 #define LONGEST_NAME 48
@@ -49,10 +50,11 @@ static void print_points(const struct roofline *roofline, FILE *stream)
 
 	for (size_t rank = 0; rank < roofline->point_count; rank++) {
 		const struct roofline_point *point = &roofline->points[rank];
+		AUTO_FREE char *name = kernel_short_name(point->name, LONGEST_NAME);
 
 		table_row(table);
 		table_index(table, (int64_t)point->rank);
-		table_cell(table, "%.*s%s", LONGEST_NAME, point->name, strlen(point->name) > LONGEST_NAME ? "..." : "");
+		table_text(table, name);
 		table_text(table,
 			   roofline_rate_text(point->ops_per_second, point->is_integer ? "OP/s" : "FLOP/s").text);
 		for (size_t level = 0; level < KERNEL_LEVELS; level++) {
@@ -84,6 +86,7 @@ static void describe_point(const struct roofline_point *point, json_object *obje
 	static const char *const level_keys[KERNEL_LEVELS] = { "l1", "l2", "hbm" };
 
 	json_add_text(object, "name", point->name);
+	json_add_text(object, "recorded_name", point->recorded_name);
 	json_add_int(object, "count", (int64_t)point->dispatches);
 	json_add_number(object, "total_ns", point->total_ns);
 	json_add_text(object, "kind", point->is_integer ? "integer" : "floating_point");

@@ -32,6 +32,7 @@ struct ceiling {
 /* NaN for what the capture cannot tell. */
 struct roofline_point {
 	const char *name; /* the analysis's */
+	const char *recorded_name;
 	size_t rank;
 	uint64_t dispatches;
 	double total_ns;
