@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: MIT */
+#include <sys/stat.h>
+
+#include "advise/render.h"
+#include "bind/plan.h"
+#include "cli/commands.h"
+#include "core/base/text.h"
+#include "support/util/alloc.h"
+
+#define DEFAULT_RUNS 5
+#define DEFAULT_RUN_TIMEOUT_MS (INT64_C(3600) * 1000)
+#define MAX_RANK_BYTES (1024 * TIB)
+
+static const struct cli_option options[] = {
+	{ "ranks-per-node", "N", .help = "how many ranks the job has on each node" },
+	{ "memory-per-rank", "SIZE", .help = "the most that a rank uses; on an APU, host and GPU memory together" },
+	{ "profile", "PATH", .help = "a profiler capture of one rank" },
+	{ "trial", .help = "time PROGRAM in each feasible mode, as Slurm jobs" },
+	{ "runs", "N", .help = "how often a trial runs each mode (default: 5)" },
+	{ "srun-option", "OPTION", .help = "pass this on, as in --srun-option=--partition=apu", .repeats = true },
+	{ "no-bind", .help = "in a trial, leave the choice of a partition to the program" },
+	{ 0 },
+};
+
+static int read_job(struct cli *cli, struct advice_job *job)
+{
+	if (!cli_flag(cli, "ranks-per-node") || !cli_flag(cli, "memory-per-rank"))
+		return xcd_fail(&cli->error, -EINVAL, "'advise' needs --ranks-per-node N and --memory-per-rank SIZE");
+
+	int status = cli_int(cli, "ranks-per-node", 1, BIND_MAX_RANKS, &job->ranks)
+			     ?: cli_size(cli, "memory-per-rank", &job->rank_bytes);
+	if (status < 0)
+		return status;
+
+	/* A bare number is bytes, which nobody means. */
+	if (job->rank_bytes < MIB || job->rank_bytes > MAX_RANK_BYTES)
+		return xcd_fail(&cli->error, -EINVAL,
+				"--memory-per-rank takes 1MiB to 1024TiB, such as 18GiB, not '%s'",
+				cli_value(cli, "memory-per-rank"));
+	return 0;
+}
+
+/* A folder can be the node itself, mounted. A snapshot or --sim only describes it, and the ranks must look afresh. */
+static int choose_binder(struct cli *cli, struct xcd_strings *words)
+{
+	const char *root = cli_value(cli, "sysroot");
+	AUTO_FREE char *folder = root ? realpath(root, NULL) : NULL;
+	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+	struct stat info;
+
+	if (!self)
+		return xcd_fail(&cli->error, -EIO, "cannot find this program's own path: %s", strerror(errno));
+	xstrings_add(words, self);
+	xstrings_add(words, "bind");
+	if (folder && stat(folder, &info) == 0 && S_ISDIR(info.st_mode)) {
+		xstrings_add(words, "--sysroot");
+		xstrings_add(words, folder);
+	}
+	xstrings_add(words, "--");
+	return 0;
+}
+
+static int read_trial(struct cli *cli, struct trial *trial)
+{
+	static const char *const trial_options[] = { "runs", "srun-option", "no-bind" };
+
+	if (cli_flag(cli, "trial") != (cli->program != NULL))
+		return xcd_fail(&cli->error, -EINVAL, "--trial and a program go together: --trial -- PROGRAM");
+	for (size_t i = 0; i < ARRAY_SIZE(trial_options) && !cli->program; i++) {
+		if (cli_flag(cli, trial_options[i]))
+			return xcd_fail(&cli->error, -EINVAL, "--%s needs --trial", trial_options[i]);
+	}
+	if (!cli->program)
+		return 0;
+	if (getenv("SLURM_JOB_ID"))
+		return xcd_fail(&cli->error, -EINVAL,
+				"a trial needs a job for each mode, but this is inside job %.20s, whose mode is fixed; "
+				"run it on a login node",
+				getenv("SLURM_JOB_ID"));
+
+	trial->program = cli->program;
+	trial->runs = DEFAULT_RUNS;
+	trial->timeout_ms = cli_flag(cli, "timeout") ? cli->timeout_ms : DEFAULT_RUN_TIMEOUT_MS;
+	trial->note = cli_note;
+	cli_values(cli, "srun-option", &trial->srun_options);
+	for (size_t i = 0; i < trial->srun_options.count; i++) {
+		if (*trial->srun_options.items[i] != '-')
+			return xcd_fail(&cli->error, -EINVAL,
+					"'%s' is no option of srun; join a value to its option, as in "
+					"--srun-option=--partition=apu",
+					trial->srun_options.items[i]);
+	}
+
+	int status = cli_int(cli, "runs", TRIAL_MIN_RUNS, TRIAL_MAX_RUNS, &trial->runs);
+	return status < 0 || cli_flag(cli, "no-bind") ? status : choose_binder(cli, &trial->binder);
+}
+
+static int scan(struct cli *cli, struct xcd_node **node)
+{
+	int status = cli_scan_node(cli, node);
+
+	if (status == -ENODEV && cli->host->is_running_system)
+		return xcd_fail(&cli->error, status,
+				"%s; on a login node, describe the job's node, as in --sim 2xMI300A",
+				cli->error.message);
+	return status;
+}
+
+static void render(struct cli *cli, const struct advice *advice, const struct trial *trial)
+{
+	if (cli->json)
+		advice_describe(advice, trial, cli->json);
+	else
+		advice_print(advice, trial, stdout);
+}
+
+static int measure(struct cli *cli, struct advice *advice, struct trial *trial)
+{
+	int status = trial_run(trial, advice, &cli->error);
+
+	if (status == 0)
+		trial_conclude(trial, advice);
+	render(cli, advice, trial);
+	if (status < 0)
+		return status;
+	if (!advice->recommended)
+		return EXIT_NO;
+	return trial->winner || advice->feasible_count == 1 ? EXIT_YES : EXIT_UNKNOWN;
+}
+
+static int run(struct cli *cli)
+{
+	const char *path = cli_value(cli, "profile");
+	AUTO_ANALYSIS struct analysis *profile = NULL;
+	AUTO_ADVICE struct advice advice = { 0 };
+	AUTO_TRIAL struct trial trial = { 0 };
+	AUTO_NODE struct xcd_node *node = NULL;
+	struct advice_job job = { 0 };
+
+	int status = read_job(cli, &job) ?: read_trial(cli, &trial);
+	if (status == 0)
+		status = scan(cli, &node);
+	if (status == 0 && path)
+		status = analysis_run(path, &(struct analysis_options){ 0 }, &profile, &cli->warnings, &cli->error);
+	if (status < 0)
+		return status;
+
+	job.profile = profile;
+	status = advice_make(node, &job, &advice, &cli->warnings, &cli->error);
+	if (status < 0)
+		return status;
+	if (trial.program && advice.recommended)
+		return measure(cli, &advice, &trial);
+	render(cli, &advice, NULL);
+	return advice.recommended ? EXIT_YES : EXIT_NO;
+}
+
+const struct command command_advise = {
+	.name = "advise",
+	.operands = "[-- PROGRAM...]",
+	.summary = "choose a partition mode for a job",
+	.description = "Say for each compute mode whether a job can run in it and why it may gain or lose, recommend "
+		       "one, and print the lines for a batch script. It predicts no speed-up; --trial measures one, "
+		       "and --timeout then limits each run (default: 1h). On a login node, describe the job's node "
+		       "with --sim.",
+	.examples = "xcdctl advise --sim 2xMI300A --ranks-per-node 12 --memory-per-rank 18GiB\n"
+		    "xcdctl advise --sim 2xMI300A --ranks-per-node 12 --memory-per-rank 18GiB --trial -- ./solver",
+	.options = { options },
+	.takes_program = true,
+	.run = run,
+};
