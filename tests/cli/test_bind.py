@@ -1,6 +1,7 @@
 """xcdctl bind: the table for recorded and simulated nodes, and real bindings read back from inside the program."""
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -89,6 +90,20 @@ def test_many_ranks_share_evenly_with_their_neighbours(xcdctl):
     assert places(ranks) == sorted(places(ranks))
 
 
+def test_any_number_of_ranks_gets_even_shares_of_devices_and_disjoint_local_cpus(xcdctl):
+    chance = random.Random(3)
+    for _ in range(40):
+        gpus, (mode, partitions) = chance.randint(1, 4), chance.choice([("spx", 1), ("tpx", 3), ("cpx", 6)])
+        count = chance.randint(1, 24 * gpus)
+        ranks = table(xcdctl, "--sim", f"{gpus}xMI300A:{mode}", "--ranks-per-node", count)
+        loads = Counter(places(ranks))
+        assert len(loads) == min(count, gpus * partitions) and max(loads.values()) - min(loads.values()) <= 1
+        cpus = [cpu for rank in ranks for cpu in cpu_set(rank["cpus"])]
+        assert len(cpus) == len(set(cpus)) == 48 * min(count, gpus)
+        # An APU has 24 cores, and the second threads of all cores are numbered after the first ones.
+        assert all(cpu % (24 * gpus) // 24 == int(rank["bdf"][:4]) for rank in ranks for cpu in cpu_set(rank["cpus"]))
+
+
 def test_inherited_masks_stack_and_limit_the_devices(xcdctl):
     masks = {"ROCR_VISIBLE_DEVICES": "7,2,9,4", "HIP_VISIBLE_DEVICES": "0,3"}
     ranks = table(xcdctl, "--sim", "2xMI300A:cpx", env=masks)
@@ -132,11 +147,12 @@ def test_slurms_cpu_masks_decide_which_gpu_a_rank_gets(xcdctl, crossed):
 @pytest.mark.parametrize("binding", ["none", "hwthread"])
 @two_cpus
 def test_open_mpi(build, crossed, tmp_path, binding):
-    if not shutil.which("mpirun.openmpi") and not shutil.which("ompi_info"):
+    mpirun = shutil.which("mpirun.openmpi") or shutil.which("/usr/lib64/openmpi/bin/mpirun")
+    if not mpirun:
         pytest.skip("needs Open MPI")
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
     result = subprocess.run(
-        [shutil.which("mpirun.openmpi") or "mpirun", "--allow-run-as-root", "--host", "localhost:2", "-np", "2",
+        [mpirun, "--allow-run-as-root", "--host", "localhost:2", "-np", "2",
          "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", "self,vader", "--mca", "plm", "isolated",
          "--use-hwthread-cpus", "--bind-to", binding,
          build / "xcdctl", "bind", "--sysroot", crossed, "--", *REPORTER],
