@@ -17,6 +17,10 @@ add_project_arguments(
     '-Wvla', '-Wno-missing-field-initializers', '-fstack-protector-strong', '-fvisibility=hidden'),
   language: 'c')
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 includes = include_directories('include', 'src')
 
 libraries = [
@@ -89,3 +93,6 @@ if cc.has_header('slurm/spank.h', required: get_option('slurm')) and spank_sourc
 endif
 
 subdir('tests/unit')
+if get_option('fuzz')
+  subdir('tests/fuzz')
+endif

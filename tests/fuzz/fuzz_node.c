@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/* A node's files, as a bundle: sysfs, the KFD topology, gpu_metrics, CPU lists and the journal. */
+#include "bind/render.h"
+#include "core/node/holders.h"
+#include "core/node/telemetry.h"
+#include "core/partition/journal.h"
+#include "fuzz.h"
+#include "support/config/layout.h"
+#include "vllm/devices.h"
+
+static void try_journal(struct xcd_host *host)
+{
+	struct xcd_plan plan;
+	struct xcd_plan again;
+
+	if (!fuzz_ok(xcd_journal_load(host, &plan, fuzz_error())) || plan.count == 0)
+		return;
+	if (!fuzz_ok(xcd_journal_save(host, &plan, fuzz_error())))
+		return;
+	REQUIRE(xcd_journal_load(host, &again, NULL) == 0);
+	REQUIRE(again.count == plan.count && again.hook_called == plan.hook_called);
+}
+
+static void try_gpu(struct xcd_host *host, const struct xcd_node *node, const struct xcd_gpu *gpu)
+{
+	struct xcd_telemetry telemetry;
+	struct xcd_holders holders;
+	char text[256];
+
+	REQUIRE(gpu->device_count <= XCD_MAX_PARTITIONS);
+	if (xcd_gpu_missing_devices(node, gpu) > 0)
+		xcd_gpu_explain_missing(node, gpu, fuzz_error());
+	xcd_telemetry_read(host, gpu->bdf, &telemetry);
+	for (int kind = 0; kind < XCD_RAS_CLASSES; kind++)
+		REQUIRE(xcd_ras_total(&telemetry.ras, kind) >= XCD_UNKNOWN);
+	xcd_holders_find(host, gpu, &holders);
+	xcd_holders_text(&holders, text, sizeof(text));
+}
+
+static void try_switch(const struct xcd_node *node, struct xcd_mode mode)
+{
+	struct xcd_request request = { 0 };
+	struct xcd_plan plan;
+
+	if (fuzz_ok(xcd_request_all(&request, node, mode, fuzz_error())) &&
+	    fuzz_ok(xcd_plan_make(node, &request, &plan, fuzz_warnings(), fuzz_error())))
+		REQUIRE(plan.count <= node->gpu_count);
+}
+
+static void try_binding(struct xcd_host *host, const struct xcd_node *node)
+{
+	AUTO_MACHINE struct bind_machine machine = { 0 };
+	AUTO_PLAN struct bind_plan plan = { 0 };
+
+	if (!fuzz_ok(bind_cores_of_host(&machine, host, fuzz_error())))
+		return;
+	bind_devices_of_node(&machine, host, node, NULL);
+	if (machine.device_count == 0)
+		return;
+	bind_plan_add(&plan, 3, machine.cpus);
+	bind_plan_solve(&plan, &machine);
+	bind_plan_print(&plan, fuzz_sink());
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_HOST struct xcd_host *host = fuzz_host(data, size);
+	AUTO_NODE struct xcd_node *node = NULL;
+	struct xcd_metrics metrics;
+
+	xcd_metrics_parse(data, size, &metrics);
+	try_journal(host);
+	if (!fuzz_ok(xcd_node_scan(host, &node, fuzz_error())) || !fuzz_ok(xcd_node_require_gpus(node, fuzz_error())))
+		return 0;
+	for (size_t i = 0; i < node->gpu_count; i++)
+		try_gpu(host, node, &node->gpus[i]);
+	try_switch(node, (struct xcd_mode){ XCD_CPX });
+	try_switch(node, (struct xcd_mode){ XCD_CPX, XCD_NPS4 });
+	try_binding(host, node);
+	fuzz_ok(layout_export(node, fuzz_sink(), fuzz_error()));
+	if (fuzz_ok(vllm_devices_require(node, fuzz_warnings(), fuzz_error())))
+		REQUIRE(vllm_devices_now(node).count > 0);
+	return 0;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* A YAML file, taken as a layout file, a site file and vLLM's models file. */
+#include <math.h>
+
+#include "fuzz.h"
+#include "support/check/site.h"
+#include "support/config/layout.h"
+#include "vllm/emit.h"
+#include "vllm/render.h"
+
+static const char models[] = "==> config.json\n"
+			     "{\"model_type\": \"llama\", \"hidden_size\": 4096, \"intermediate_size\": 14336,"
+			     " \"num_hidden_layers\": 32, \"num_attention_heads\": 32, \"num_key_value_heads\": 8,"
+			     " \"vocab_size\": 100352, \"max_position_embeddings\": 131072}";
+
+static void try_layout(const struct config *file, const char *name)
+{
+	struct xcd_request request = { 0 };
+	const struct config *layout;
+
+	if (fuzz_ok(layout_choose(file, name, &layout, fuzz_error())) &&
+	    fuzz_ok(layout_request(layout, fuzz_fixed_node(), &request, fuzz_error())))
+		REQUIRE(request.count <= fuzz_fixed_node()->gpu_count);
+}
+
+static void try_site(const char *text)
+{
+	AUTO(site_clear) struct site site = { 0 };
+
+	if (!fuzz_ok(site_parse("input", text, &site, fuzz_error())))
+		return;
+	for (size_t i = 0; i < site.rule_count; i++)
+		REQUIRE(!isnan(site_limit(&site, site.rules[i].id, 100, false)));
+}
+
+/* A models file names other files, and the fuzzer must not wander off to read any but its own. */
+static bool leaves_folder(const struct config *value)
+{
+	bool is_path = value->key && (xcd_equal_fold(value->key, "config") || xcd_equal_fold(value->key, "folder"));
+
+	for (size_t i = 0; i < value->count; i++)
+		if (leaves_folder(value->items[i]))
+			return true;
+	return is_path && value->text && (*value->text == '/' || strstr(value->text, ".."));
+}
+
+static void try_models(const struct config *file)
+{
+	AUTO(vllm_wishes_clear) struct vllm_wishes wishes = { 0 };
+	AUTO_FREE struct vllm_plan *plan = NULL;
+
+	if (leaves_folder(file) || !fuzz_ok(vllm_wishes_read(file, &wishes, fuzz_warnings(), fuzz_error())) ||
+	    !fuzz_ok(vllm_plan_make(&wishes, fuzz_fixed_node(), NULL, &plan, fuzz_warnings(), fuzz_error())))
+		return;
+	vllm_plan_print(plan, fuzz_sink());
+	vllm_plan_json(plan, fuzz_document());
+	for (int output = 0; output < VLLM_OUTPUTS; output++)
+		vllm_emit(plan, output, true, fuzz_sink());
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static char *path;
+	AUTO_FREE char *text = fuzz_text(data, size);
+	AUTO_CONFIG struct config *file = NULL;
+
+	path = path ?: xasprintf("%s/input.yaml", fuzz_folder(models, strlen(models)));
+	if (!fuzz_ok(config_parse(path, text, &file, fuzz_error())))
+		return 0;
+	try_layout(file, NULL);
+	try_layout(file, "inference");
+	try_site(text);
+	try_models(file);
+	return 0;
+}

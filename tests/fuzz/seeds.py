@@ -1,0 +1,109 @@
+"""Writes the inputs that fuzzing starts from, all synthetic: seeds.py XCDCTL FOLDER makes FOLDER/TARGET/seed-N."""
+import gzip
+import io
+import json
+import re
+import sqlite3
+import struct
+import subprocess
+import sys
+import tarfile
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parent.parent / "examples"
+XCDCTL = sys.argv[1]
+
+
+def as_bytes(content):
+    return content if isinstance(content, bytes) else content.encode()
+
+
+def bundle(files):
+    return b"".join(b"==> %s\n%s\n" % (name.encode(), as_bytes(content)) for name, content in files.items())
+
+
+def written(target):
+    return [path.read_bytes() for path in sorted((HERE / "seeds").glob(f"{target}*"))]
+
+
+def simulated(spec):
+    """The members of a snapshot, with only two of the CPUs."""
+    archive = subprocess.run([XCDCTL, "--sim", spec, "snapshot", "-"], capture_output=True, check=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        return [(member, tar.extractfile(member).read() if member.isfile() else b"") for member in tar
+                if not member.isdir() and not re.search(r"/cpu([2-9]|\d\d+)/|kmsg", member.name)]
+
+
+def text():
+    words = ["18GiB", "1.5 T", "0x74a1", "-12", "250ms", "cpx/NPS4", "0000:c6:00.0", "MI300X", "gfx942", "1002:74a1",
+             "3,1,2\n0,1", "GPU-0123456789abcdef,0", "n[001-004,07],r[1-2]x[3-4] login.example"]
+    return [*words, "dpx\r\n".encode("utf-16"), "é\r".encode("utf-8-sig")]
+
+
+def node():
+    for spec in "MI300X:dpx", "MI300A,driver=old", "MI210":
+        files = {f"{member.name} -> {member.linkname}" if member.issym() else member.name: content
+                 for member, content in simulated(spec)}
+        files["sys/devices/system/cpu/online"] = "0-1\n"
+        yield bundle(files) + (HERE / "seeds" / "more-node.txt").read_bytes()
+        yield next((content for name, content in files.items() if name.endswith("/gpu_metrics")), b"")
+
+
+def snapshot():
+    members = [item for item in simulated("MI210") if re.search("^xcdctl|pci/devices|/vendor|/class$", item[0].name)]
+    twin = tarfile.TarInfo("sys/" + "long" * 30)
+    twin.type, twin.linkname = tarfile.LNKTYPE, "xcdctl-snapshot"
+    for form in tarfile.PAX_FORMAT, tarfile.GNU_FORMAT:
+        stream = io.BytesIO()
+        with tarfile.open(fileobj=stream, mode="w", format=form) as tar:
+            for member, content in [*members, (twin, b"")]:
+                if member.name == "xcdctl-snapshot":
+                    content = f"xcdctl-snapshot 1\nerror 5 {twin.name}\n".encode()
+                member.size = len(content)
+                tar.addfile(member, io.BytesIO(content))
+        yield stream.getvalue()
+    yield gzip.compress(stream.getvalue())
+
+
+def yaml():
+    return [(EXAMPLES / "layouts.yaml").read_bytes()]
+
+
+def rocpd():
+    with tempfile.NamedTemporaryFile() as file, closing(sqlite3.connect(file.name)) as database:
+        database.executescript((HERE / "seeds" / "rocpd.sql").read_text())
+        return file.read()
+
+
+def profile():
+    sysinfo, counters = re.split(rb"\n?==> .*\n", written("profile-wide")[0])[1:3]
+    yield bundle({"sysinfo.csv": sysinfo.replace(b",", b";"), "pmc_perf.csv.gz": gzip.compress(counters)})
+    yield bundle({"sysinfo.csv": sysinfo, "pmc_perf.csv": counters.decode().encode("utf-16")})
+    yield bundle({"results.db": rocpd()})
+
+
+def vllm():
+    tensor = {"dtype": "F32", "shape": [2, 2], "data_offsets": [0, 16]}
+    header = json.dumps({"model.layers.0.mlp.weight": tensor, "__metadata__": {}}).encode()
+    extras = [{"model.safetensors": struct.pack("<Q", len(header)) + header + bytes(16),
+               "model.safetensors.index.json": '{"weight_map": {"a": "model.safetensors"}}'},
+              {"vllm.log": "Initializing a V1 LLM engine\nModel loading took 1.5 GiB\n"
+                           "Available KV cache memory: 4.25 GiB\nGPU KV cache size: 34,816 tokens\n"}, {}]
+    for path, extra in zip(sorted((EXAMPLES / "vllm").glob("*.json")), extras):
+        yield bundle({"config.json": path.read_bytes(), **extra})
+    yield bundle({path.name: path.read_bytes() for path in (EXAMPLES / "vllm" / "synthetic-dpx").iterdir()})
+
+
+def main():
+    for source in HERE.glob("fuzz_*.c"):
+        target = source.stem.removeprefix("fuzz_")
+        folder = Path(sys.argv[2]) / target
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate([*written(target), *globals().get(target, list)()]):
+            (folder / f"seed-{number}").write_bytes(as_bytes(seed))
+
+
+main()
