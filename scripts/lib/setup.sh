@@ -47,10 +47,27 @@ install_packages() {
 	echo "Installing missing packages: ${missing[*]}" >&2
 	if [ "$has" = has_deb ]; then
 		as_root apt-get update -qq
-		as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+		# Debian's packages enable and start their services, through commands that no-services/ stands in for.
+		as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove \
+			-o "DPkg::Path=$PWD/scripts/lib/no-services:/usr/sbin:/usr/bin:/sbin:/bin" "${missing[@]}"
 	else
 		as_root dnf install -y "${missing[@]}"
 	fi >&2
+}
+
+has_any_program() {
+	local program
+
+	for program; do
+		PATH=$PATH:/usr/local/sbin:/usr/sbin command -v "$program" >/dev/null && return
+	done
+	return 1
+}
+
+# What the test cluster runs. A Slurm or MUNGE that is already here, even in part, is used as it is and never added to.
+install_cluster_packages() {
+	has_any_program munged || install_packages munge
+	has_any_program srun slurmd slurmctld || install_packages slurm
 }
 
 # build FOLDER [MESON OPTION...]: quiet unless it fails.
