@@ -1,0 +1,333 @@
+"""A private Slurm cluster on this machine, whose nodes are mounted simulators. Needs root.
+
+    with Cluster(spec="2xMI300A", slurm_conf=["HealthCheckInterval=1"]) as cluster:
+        cluster.run("srun", "-N2", "xcdctl", "show", "--sysroot", cluster.sysroot)
+
+It has network, PID and mount namespaces of its own, with loopback only. So clusters cannot collide, and closing one
+ends all its daemons, jobs and mounts and nothing else. Slurm's programs are the machine's; no configuration is.
+"""
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Optional, TypeVar, Union
+
+from common import BUILD
+from simulated import SimulatedNode
+
+USER = "xcduser"  # exists only inside the cluster
+UID = 61234
+PATIENCE = 90  # seconds; only a failure takes this long
+SEARCH_PATH = os.environ.get("PATH", os.defpath) + ":/usr/local/sbin:/usr/sbin:/sbin"
+PROGRAMS = ("munged", "slurmctld", "slurmd", "srun", "sbatch", "ip", "nsenter", "unshare")
+DEVICE_CGROUPS = Path("/sys/fs/cgroup/devices")
+ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL"}
+
+Word = Union[str, int, Path]
+Result = TypeVar("Result")
+
+
+class Unavailable(Exception):
+    """This machine or this user cannot run the cluster."""
+
+
+class Node(SimulatedNode):
+    """`path` reaches the node's simulator from outside the cluster. Its jobs find it at `cluster.sysroot`."""
+
+    def __init__(self, cluster: "Cluster", name: str) -> None:
+        super().__init__(cluster.root / cluster.folder.relative_to("/") / "nodes" / name)
+        self.cluster = cluster
+        self.name = name
+
+    def run(self, *command: Word, status: Optional[int] = 0) -> "subprocess.CompletedProcess[str]":
+        """Runs a command as root on this node, outside any job."""
+        folder = self.cluster.folder
+        mounts = f"mount --bind {folder}/nodes/{self.name} {self.cluster.sysroot}"
+        if self.cluster.cgroup:
+            mounts += f" && mount --bind {self.cluster.cgroup}/{self.name} {folder}/cgroup/devices"
+        return self.cluster.run("unshare", "--mount", "sh", "-c", f'{mounts} && exec "$@"', "-", *command,
+                                root=True, status=status)
+
+    def start_slurmd(self) -> None:
+        self.run("slurmd", "-N", self.name)
+
+    def stop_slurmd(self, signal: str = "TERM") -> None:
+        """Running jobs go on, also after KILL."""
+        self.cluster.run("sh", "-c", f'read pid < "$0"; kill -{signal} $pid; while kill -0 $pid; do sleep 0.02; done',
+                         self.cluster.folder / f"run/{self.name}.pid", root=True)
+
+    def state(self) -> str:
+        """As sinfo has it: "idle", "mixed", "drained"..."""
+        return self.cluster.states()[self.name]
+
+    def log(self) -> str:
+        return (self.cluster.folder / f"log/{self.name}.log").read_text(errors="replace")
+
+
+class Cluster:
+    """
+    spec        the simulator's, for all nodes; or a list with one for each node
+    plugin      arguments for spank_xcdctl.so besides sysroot=; None for no plugin
+    constrain   whether Slurm isolates devices, which needs cgroup v1
+    slurm_conf  more lines, which override earlier ones. "{folder}" in a line or an argument is the cluster's folder
+    gres        rewrites the lines of gres.conf, given each GPU's render nodes
+    files       files to put in the folder first, by name; one that starts with "#!" is executable
+
+    Nodes are n1 and n2, with `cpus` pretended cores. The partition "shared" is the default, and "whole" is exclusive.
+    xcdctl is on every PATH, and commands start in `work`, which all can write.
+    """
+
+    def __init__(self, spec: Union[str, Sequence[str]] = "2xMI300A", *, plugin: Optional[Sequence[str]] = None,
+                 constrain: bool = False, slurm_conf: Sequence[str] = (), cpus: int = 48,
+                 gres: Optional[Callable[[list[list[str]]], list[str]]] = None,
+                 files: Optional[Mapping[str, str]] = None) -> None:
+        require(plugin is not None, constrain)
+        specs = [spec] * 2 if isinstance(spec, str) else spec
+        with ExitStack() as stack:
+            # Not in TMPDIR: the user must reach it, and a socket's path must be short.
+            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="xcdctl-slurm.", dir="/tmp")))
+            self.work = self.folder / "work"
+            self.sysroot = self.folder / "node"
+            self.cgroup = self._make_cgroup(stack) if constrain else None
+            self._fill_folder(files or {})
+            self._enter_namespaces(stack)
+            self.nodes = [self._add_node(f"n{number}", spec) for number, spec in enumerate(specs, 1)]
+            self._configure(cpus, slurm_conf, gres or gres_lines)
+            self.set_plugin(plugin)
+            self._start()
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def command(self, *words: Word, root: bool = False, env: Optional[Mapping[str, str]] = None) -> list[str]:
+        """The command line that runs `words` in the cluster, as the unprivileged user unless `root`."""
+        name = "root" if root else USER
+        variables = {"PATH": f"{self.folder}/bin:{SEARCH_PATH}", "SLURM_CONF": f"{self.folder}/etc/slurm.conf",
+                     "USER": name, "LOGNAME": name, "HOME": str(self.work), "LC_ALL": "C.UTF-8", **(env or {})}
+        spaces = f"/proc/{self._keeper.pid}/ns"
+        return ["nsenter", f"--net={spaces}/net", f"--mount={spaces}/mnt", f"--pid={spaces}/pid_for_children",
+                *([] if root else [f"--setuid={UID}", f"--setgid={UID}"]),
+                "env", "-i", f"--chdir={self.work}", *(f"{key}={value}" for key, value in variables.items()),
+                *map(str, words)]
+
+    def run(self, *words: Word, root: bool = False, env: Optional[Mapping[str, str]] = None, input: str = "",
+            status: Optional[int] = 0, timeout: float = PATIENCE) -> "subprocess.CompletedProcess[str]":
+        """Runs that command, and checks its exit status unless `status` is None."""
+        try:
+            result = subprocess.run(self.command(*words, root=root, env=env), input=input, capture_output=True,
+                                    encoding="utf-8", errors="replace", timeout=timeout, check=False)
+        except subprocess.TimeoutExpired as late:
+            raise TimeoutError(f"{words} did not end\n{late.stdout!r}\n{late.stderr!r}\n{self.logs()}") from None
+        if status is not None and result.returncode != status:
+            raise RuntimeError(f"{words} gave {result.returncode}\n{result.stdout}\n{result.stderr}\n{self.logs()}")
+        return result
+
+    def submit(self, script: str, *options: Word, env: Optional[Mapping[str, str]] = None) -> int:
+        """Submits the lines of a shell script, and gives the job's id."""
+        return int(self.run("sbatch", "--parsable", *options, input=f"#!/bin/sh\n{script}\n", env=env).stdout)
+
+    def job(self, job: Word) -> dict[str, str]:
+        """The fields of `scontrol show job`."""
+        words = self.run("scontrol", "--oneliner", "show", "job", job).stdout.split()
+        return dict(word.split("=", 1) for word in words if "=" in word)
+
+    def finish(self, job: Word) -> str:
+        """Waits until the job and its epilogs have ended, and gives its state."""
+        def ended() -> Optional[str]:
+            state = self.job(job)["JobState"]
+            return state if state in ENDED else None
+
+        return self.wait_for(ended, f"the end of job {job}")
+
+    def output(self, job: Word) -> str:
+        path = self.work / f"slurm-{job}.out"
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def states(self) -> dict[str, str]:
+        lines = self.run("sinfo", "--noheader", "--Node", "--format=%N %T", status=None).stdout.splitlines()
+        return dict(line.split() for line in lines)
+
+    def wait_until_idle(self) -> None:
+        """No job is left, every epilog has run, and no node is drained."""
+        self.wait_for(lambda: not self.run("squeue", "--noheader", status=None).stdout
+                      and list(self.states().values()) == ["idle"] * len(self.nodes), "idle nodes")
+
+    def wait_for(self, condition: Callable[[], Optional[Result]], what: str, seconds: float = PATIENCE) -> Result:
+        """Gives the first true value of `condition`."""
+        deadline = time.monotonic() + seconds
+        pause = 0.03
+        while not (value := condition()):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"waited {seconds} s for {what}\n{self.logs()}")
+            time.sleep(pause)
+            pause = min(pause * 1.3, 0.25)
+        return value
+
+    def logs(self) -> str:
+        """The end of each daemon's log."""
+        return "\n".join(f"{log.name}: {line}" for log in sorted(self.folder.glob("log/*"))
+                         for line in log.read_text(errors="replace").splitlines()[-15:])
+
+    def write(self, name: str, text: str) -> Path:
+        """Puts a file in the cluster's folder, where all can read it."""
+        path = self.folder / name
+        draft = path.with_name(f".{path.name}")
+        draft.write_text(self._fill(text))
+        draft.chmod(0o755 if text.startswith("#!") else 0o644)
+        return draft.replace(path)
+
+    def set_plugin(self, arguments: Optional[Sequence[str]]) -> None:
+        """Takes effect with the next job, since Slurm reads plugstack.conf in each process that it starts."""
+        line = ["required", f"{self.folder}/bin/spank_xcdctl.so", f"sysroot={self.sysroot}", *(arguments or ())]
+        self.write("etc/plugstack.conf", "" if arguments is None else " ".join(line) + "\n")
+
+    def _fill(self, text: str) -> str:
+        return text.replace("{folder}", str(self.folder))
+
+    def _make_cgroup(self, stack: ExitStack) -> Path:
+        lines = [line.split(":") for line in Path("/proc/self/cgroup").read_text().splitlines()]
+        own = next(path for _, controllers, path in lines if "devices" in controllers.split(","))
+        cgroup = DEVICE_CGROUPS / own.lstrip("/") / self.folder.name
+        cgroup.mkdir()
+        stack.callback(lambda: self.wait_for(lambda: remove_cgroup(cgroup), f"{cgroup} to empty"))
+        return cgroup
+
+    def _fill_folder(self, files: Mapping[str, str]) -> None:
+        for name in ("", "bin", "cgroup", "cgroup/devices", "etc", "log", "node", "nodes", "run", "spool", "state"):
+            (self.folder / name).mkdir(exist_ok=True)
+            (self.folder / name).chmod(0o755)
+        self.work.mkdir()
+        self.work.chmod(0o1777)
+        # Copies, since the user may be unable to read the checkout.
+        for name in ("xcdctl", "xcdctl-sim", "spank_xcdctl.so"):
+            if (BUILD / name).exists():
+                Path(shutil.copy(BUILD / name, self.folder / "bin")).chmod(0o755)
+        self.write("etc/passwd", f"{USER}:*:{UID}:{UID}::{self.work}:/bin/sh\n{Path('/etc/passwd').read_text()}")
+        self.write("etc/group", f"{USER}:*:{UID}:\n{Path('/etc/group').read_text()}")
+        for name, text in files.items():
+            self.write(name, text)
+
+    def _enter_namespaces(self, stack: ExitStack) -> None:
+        # The first process reaps orphans, and ends with its input: so also when ours is killed.
+        self._keeper = stack.enter_context(subprocess.Popen(
+            ["unshare", "--net", "--pid", "--mount", "--fork", "--mount-proc", "bash", "-c", "echo; cat; exit"],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/", start_new_session=True))
+        if not self._keeper.stdout or not self._keeper.stdout.readline():
+            raise Unavailable("the test cluster cannot make its namespaces here")
+        self.root = Path(f"/proc/{self._keeper.pid}/root")
+        # Slurm's address look-ups fail while 127.0.0.1 is the only address there is.
+        self.run("sh", "-ec", "ip link set lo up; ip address add 127.0.0.2/8 dev lo;"
+                 f"for file in passwd group; do mount --bind {self.folder}/etc/$file /etc/$file; done", root=True)
+
+    def _add_node(self, name: str, spec: str) -> Node:
+        (self.folder / "nodes" / name).mkdir()
+        if self.cgroup:
+            (self.cgroup / name).mkdir()
+        self.run("xcdctl-sim", "mount", spec, self.folder / "nodes" / name, root=True)
+        return Node(self, name)
+
+    def _render_nodes(self, node: Node) -> list[list[str]]:
+        """Each GPU has the render node in its PCI folder, and those that follow up to the next GPU's."""
+        firsts = {path.name for path in node.path.glob("sys/bus/pci/drivers/amdgpu/*/drm/renderD*")}
+        gpus: list[list[str]] = []
+        for name in sorted(path.name for path in node.path.glob("dev/dri/renderD*")):
+            if name in firsts:
+                gpus.append([])
+            gpus[-1].append(f"{self.sysroot}/dev/dri/{name}")
+        return gpus
+
+    def _configure(self, cpus: int, more: Sequence[str], gres: Callable[[list[list[str]]], list[str]]) -> None:
+        gpus = {node.name: self._render_nodes(node) for node in self.nodes}
+        nodes = [f"NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port} CPUs={cpus} "
+                 f"Gres=gpu:{len(gpus[name])}" for port, name in enumerate(gpus, 17001)]
+        tasks = "task/cgroup" if self.cgroup else "task/none"
+        self.write("etc/slurm.conf", "\n".join([SLURM_CONF, f"TaskPlugin={tasks}", *nodes, PARTITIONS, *more, ""]))
+        self.write("etc/gres.conf", "".join(f"NodeName={name} {line}\n" for name in gpus for line in gres(gpus[name])))
+        # Slurm sees only the node's own cgroup, never the machine's tree.
+        self.write("etc/cgroup.conf", "CgroupPlugin=cgroup/v1\nCgroupMountpoint={folder}/cgroup\n"
+                   f"ConstrainDevices={'yes' if self.cgroup else 'no'}\n")
+
+    def _start(self) -> None:
+        key = self.folder / "etc/munge.key"
+        key.touch(0o600)
+        key.write_bytes(os.urandom(128))
+        self.run("munged", "--force", f"--key-file={key}", f"--log-file={self.folder}/log/munged.log",
+                 f"--socket={self.folder}/run/munge.socket", f"--pid-file={self.folder}/run/munged.pid",
+                 f"--seed-file={self.folder}/run/munge.seed", root=True)
+        self.run("slurmctld", "-c", "-i", root=True)
+        self.run("sh", "-c", "until ss -Hltn | grep -q :6817; do sleep 0.02; done")
+        for node in self.nodes:
+            node.start_slurmd()
+        self.wait_until_idle()
+
+
+SLURM_CONF = """\
+ClusterName=test
+SlurmctldHost=localhost
+SlurmctldPort=6817
+SlurmUser=root
+AuthInfo=socket={folder}/run/munge.socket
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool/%n
+SlurmctldPidFile={folder}/run/slurmctld.pid
+SlurmdPidFile={folder}/run/%n.pid
+SlurmctldLogFile={folder}/log/slurmctld.log
+SlurmdLogFile={folder}/log/%n.log
+PlugStackConfig={folder}/etc/plugstack.conf
+ProctrackType=proctrack/linuxproc
+MpiDefault=none
+MailProg=/bin/true
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0,bf_interval=1
+SlurmdParameters=config_overrides
+MessageTimeout=30
+MinJobAge=3600
+ReturnToService=2
+KillWait=2
+GresTypes=gpu
+PrologFlags=Alloc"""
+
+PARTITIONS = """\
+PartitionName=shared Nodes=ALL Default=YES
+PartitionName=whole Nodes=ALL OverSubscribe=EXCLUSIVE"""
+
+
+def gres_lines(gpus: list[list[str]]) -> list[str]:
+    """The gres.conf that the manual asks for."""
+    return [f"Name=gpu {'MultipleFiles' if files[1:] else 'File'}={','.join(files)} Flags=amd_gpu_env"
+            for files in gpus]
+
+
+def require(plugin: bool, constrain: bool) -> None:
+    missing = [name for name in PROGRAMS if not shutil.which(name, path=SEARCH_PATH)]
+    if os.geteuid() != 0:
+        raise Unavailable("the test cluster needs root")
+    if missing:
+        raise Unavailable(f"the test cluster needs {', '.join(missing)}")
+    if not (BUILD / "xcdctl-sim").exists() or not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        raise Unavailable("the test cluster needs xcdctl-sim and /dev/fuse")
+    if plugin and not (BUILD / "spank_xcdctl.so").exists():
+        raise Unavailable("spank_xcdctl.so was not built; it needs slurm/spank.h")
+    if constrain and not os.access(DEVICE_CGROUPS / "devices.allow", os.W_OK):
+        raise Unavailable("isolating devices in the test cluster needs the devices controller of cgroup v1")
+
+
+def remove_cgroup(cgroup: Path) -> bool:
+    try:
+        for folder, _, _ in os.walk(cgroup, topdown=False):
+            os.rmdir(folder)
+    except OSError:
+        return False
+    return True
