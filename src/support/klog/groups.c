@@ -89,9 +89,35 @@ static size_t find_group(const struct klog *log, const struct rule *rule, uint64
 	return i;
 }
 
+/* Gives the index of the line's group, which it begins if need be. */
+static size_t join_group(struct klog *log, const struct match *match, struct klog_group found)
+{
+	const struct rule *rule = match->rule;
+	uint64_t span_hash = (uintptr_t)found.span;
+	uint64_t hash = rule->pattern ? span_hash : hash_wording(span_hash, match->line);
+
+	for (const char *letter = found.device; *letter; letter++)
+		hash = hash_byte(hash, *letter);
+
+	/* Minor lines must not use up the room that failures need to name their GPU. */
+	size_t room = rule->about.level == KLOG_FAIL || rule->stream ? MOST_GROUPS : MOST_GROUPS / 2;
+	size_t index = find_group(log, rule, hash);
+	if (index == log->key_count && index >= room) {
+		found.device[0] = '\0';
+		hash = span_hash;
+		index = find_group(log, rule, hash);
+	}
+	if (index == log->key_count) {
+		found.quote = xstrndup(match->line, LONGEST_QUOTE);
+		*APPEND(log->keys, log->key_count) = (struct group_key){ rule, hash };
+		*APPEND(log->summary.groups, log->summary.group_count) = found;
+	}
+	log->summary.groups[index].count++;
+	return index;
+}
+
 void groups_add(struct klog *log, const struct match *match, size_t line)
 {
-	struct klog_summary *summary = &log->summary;
 	const struct rule *rule = match->rule;
 	struct klog_group found = { .rule = &rule->about, .line = line };
 
@@ -108,32 +134,14 @@ void groups_add(struct klog *log, const struct match *match, size_t line)
 		return;
 	found.span = span_of(&log->options, found.position);
 
-	uint64_t span_hash = (uintptr_t)found.span;
-	uint64_t hash = rule->pattern ? span_hash : hash_wording(span_hash, match->line);
-	for (const char *letter = found.device; *letter; letter++)
-		hash = hash_byte(hash, *letter);
-
-	/* Minor lines must not use up the room that failures need to name their GPU. */
-	size_t room = rule->about.level == KLOG_FAIL || rule->stream ? MOST_GROUPS : MOST_GROUPS / 2;
-	size_t index = find_group(log, rule, hash);
-	if (index == log->key_count && index >= room) {
-		found.device[0] = '\0';
-		hash = span_hash;
-		index = find_group(log, rule, hash);
-	}
-	if (index == log->key_count) {
-		found.quote = xstrndup(match->line, LONGEST_QUOTE);
-		*APPEND(log->keys, log->key_count) = (struct group_key){ rule, hash, 0 };
-		*APPEND(summary->groups, summary->group_count) = found;
-	}
-
-	/* The pieces of a long line count once. */
-	summary->groups[index].count += log->keys[index].last_line != line;
-	log->keys[index].last_line = line;
+	/* The pieces of a long line overlap, and a message in two of them counts once. */
+	if (line != log->last_line || rule != log->keys[log->last_group].rule)
+		log->last_group = join_group(log, match, found);
+	log->last_line = line;
 	if (match->guide_hit && log->last_hit_line != line) {
 		log->last_hit_line = line;
-		summary->groups[index].guide_hits++;
-		summary->guide_hits++;
+		log->summary.groups[log->last_group].guide_hits++;
+		log->summary.guide_hits++;
 	}
 }
 

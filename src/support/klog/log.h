@@ -9,7 +9,6 @@
 struct group_key {
 	const struct rule *rule;
 	uint64_t hash; /* of the device and the span, and for a rule without a pattern of the wording */
-	size_t last_line;
 };
 
 struct klog {
@@ -18,6 +17,8 @@ struct klog {
 	struct group_key *keys; /* one for each group, until they are sorted */
 	size_t key_count;
 	struct devices devices;
+	size_t last_line; /* that joined a group */
+	size_t last_group;
 	size_t last_hit_line;
 	bool finished;
 	size_t carry_size; /* of the line that the last block ended in */
