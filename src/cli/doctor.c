@@ -68,6 +68,8 @@ static void print_conclusion(const struct checks *checks)
 		printf("\nThe fault is in the layer '%s'.\n", culprit->id);
 	else if (checks_verdict(checks) == VERDICT_PASS)
 		printf("\nThe layers agree. If Kubernetes or another tool counts otherwise, the fault is its own.\n");
+	else if (checks_verdict(checks) == VERDICT_FAIL)
+		printf("\nNo layer fails, but a requirement is not met.\n");
 	else
 		printf("\nNo layer fails, but not all could be examined.\n");
 }

@@ -9,6 +9,8 @@
 /* Slurm ends a health check after a minute. */
 #define DEFAULT_TIMEOUT_MS 20000
 
+#define NOT_SAVED "%s was left as it is, since a GPU is silent or a switch is under way"
+
 static const struct cli_option options[] = {
 	{ "baseline", "FILE", .help = "count only the errors and messages that are newer than this baseline" },
 	{ "save-baseline", "FILE", .help = "write the present counts as a baseline" },
@@ -58,8 +60,9 @@ static int write_files(struct cli *cli, const struct health *health, const struc
 		return status;
 	if (survey_is_steady(health->survey))
 		return baseline_save(saved, health->survey, health->baseline, &cli->error);
-	xcd_warn(&cli->warnings, "baseline_not_saved",
-		 "%s was left as it is, since a GPU is silent or a switch is under way", saved);
+	if (checks_verdict(checks) == VERDICT_PASS)
+		return xcd_fail(&cli->error, -EAGAIN, NOT_SAVED, saved);
+	xcd_warn(&cli->warnings, "baseline_not_saved", NOT_SAVED, saved);
 	return 0;
 }
 

@@ -123,19 +123,19 @@ void baseline_list_gpus(const struct baseline *baseline, struct xcd_strings *bdf
 	}
 }
 
-struct counter_name counter_of_aer(const struct xcd_hop *hop, enum xcd_aer_class class)
+struct counter_name counter_of_aer(const struct xcd_hop *hop, enum xcd_aer_class severity)
 {
 	struct counter_name name;
 
-	xcd_format(name.text, sizeof(name.text), "aer/%s/%s", hop->bdf, aer_class_names[class]);
+	xcd_format(name.text, sizeof(name.text), "aer/%s/%s", hop->bdf, aer_class_names[severity]);
 	return name;
 }
 
-struct counter_name counter_of_ras(const struct xcd_ras_block *block, enum xcd_ras_class class)
+struct counter_name counter_of_ras(const struct xcd_ras_block *block, enum xcd_ras_class severity)
 {
 	struct counter_name name;
 
-	xcd_format(name.text, sizeof(name.text), "ras/%s/%s", block->name, ras_class_names[class]);
+	xcd_format(name.text, sizeof(name.text), "ras/%s/%s", block->name, ras_class_names[severity]);
 	return name;
 }
 
@@ -174,12 +174,12 @@ static void add_counters(json_object *counters, const struct xcd_telemetry *tele
 {
 	for (const struct xcd_hop *hop = telemetry->pcie.hops; hop < telemetry->pcie.hops + telemetry->pcie.count;
 	     hop++)
-		for (enum xcd_aer_class class = 0; class < XCD_AER_CLASSES; class ++)
-			add_counter(counters, counter_of_aer(hop, class).text, hop->aer[class]);
+		for (enum xcd_aer_class severity = 0; severity < XCD_AER_CLASSES; severity++)
+			add_counter(counters, counter_of_aer(hop, severity).text, hop->aer[severity]);
 	for (size_t i = 0; i < telemetry->ras.count; i++)
-		for (enum xcd_ras_class class = 0; class < XCD_RAS_CLASSES; class ++)
-			add_counter(counters, counter_of_ras(&telemetry->ras.blocks[i], class).text,
-				    telemetry->ras.blocks[i].errors[class]);
+		for (enum xcd_ras_class severity = 0; severity < XCD_RAS_CLASSES; severity++)
+			add_counter(counters, counter_of_ras(&telemetry->ras.blocks[i], severity).text,
+				    telemetry->ras.blocks[i].errors[severity]);
 	for (size_t i = 0; i < XCD_METRIC_COUNT; i++)
 		if (tick_names[i])
 			add_counter(counters, tick_names[i], telemetry->metrics.values[i]);

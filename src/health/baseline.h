@@ -37,8 +37,8 @@ struct counter_name {
 	char text[80];
 };
 
-struct counter_name counter_of_aer(const struct xcd_hop *hop, enum xcd_aer_class class);
-struct counter_name counter_of_ras(const struct xcd_ras_block *block, enum xcd_ras_class class);
+struct counter_name counter_of_aer(const struct xcd_hop *hop, enum xcd_aer_class severity);
+struct counter_name counter_of_ras(const struct xcd_ras_block *block, enum xcd_ras_class severity);
 extern const char *const aer_class_names[XCD_AER_CLASSES];
 extern const char *const ras_class_names[XCD_RAS_CLASSES];
 extern const char *const tick_names[XCD_METRIC_COUNT]; /* NULL for what counts no ticks */

@@ -14,41 +14,45 @@ static int64_t both_can(int64_t own, int64_t other)
 }
 
 /* A link should be as wide and as fast as both its ends can be. */
-static void judge_link(struct visit *visit, const struct xcd_hop *hop, const struct xcd_hop *port)
+static void judge_link(const struct visit *visit, const struct xcd_hop *hop, const struct xcd_hop *port)
 {
+	struct finding finding = { VERDICT_FAIL, visit->bdf, hop->bdf, .fix = RESEAT };
 	int64_t lanes = both_can(hop->max_lanes, port ? port->max_lanes : 0);
 	int64_t speed_mts = both_can(hop->max_speed_mts, port ? port->max_speed_mts : 0);
 
-	if (hop->lanes >= 0 && hop->lanes < lanes)
-		finding_record(
-			visit->check,
-			(struct finding){ VERDICT_FAIL, visit->bdf, hop->bdf, "current_link_width", .fix = RESEAT },
-			"%s has a link of x%" PRId64 " rather than x%" PRId64 ", at %s", visit->bdf, hop->lanes, lanes,
-			hop->bdf);
-	if (hop->speed_mts >= 0 && hop->speed_mts < speed_mts)
-		finding_record(
-			visit->check,
-			(struct finding){ VERDICT_FAIL, visit->bdf, hop->bdf, "current_link_speed", .fix = RESEAT },
-			"%s has a link of %g GT/s rather than %g, at %s", visit->bdf, (double)hop->speed_mts / 1000,
-			(double)speed_mts / 1000, hop->bdf);
+	finding.file = "current_link_width";
+	if (hop->lanes < 0 || lanes < 0)
+		visit_lacks(visit, hop->bdf, hop->lanes < 0 ? finding.file : "max_link_width", "its link's width");
+	else if (hop->lanes < lanes)
+		finding_record(visit->check, finding, "%s has a link of x%" PRId64 " rather than x%" PRId64 ", at %s",
+			       visit->bdf, hop->lanes, lanes, hop->bdf);
+
+	/* A Radeon slows its link down when it is idle. */
+	finding.file = "current_link_speed";
+	if (hop->speed_mts < 0 || speed_mts < 0)
+		visit_lacks(visit, hop->bdf, hop->speed_mts < 0 ? finding.file : "max_link_speed", "its link's speed");
+	else if (hop->speed_mts < speed_mts && (!visit_model(visit) || survey_is_instinct(visit_model(visit))))
+		finding_record(visit->check, finding, "%s has a link of %g GT/s rather than %g, at %s", visit->bdf,
+			       (double)hop->speed_mts / 1000, (double)speed_mts / 1000, hop->bdf);
 }
 
 static void judge_aer(const struct visit *visit, const struct xcd_hop *hop, bool required)
 {
-	for (enum xcd_aer_class class = XCD_AER_CLASSES; class -- > 0;) {
-		struct finding finding = { VERDICT_FAIL, visit->bdf, hop->bdf, xcd_aer_files[class], .fix = RESEAT };
+	for (enum xcd_aer_class severity = XCD_AER_CLASSES; severity-- > 0;) {
+		struct finding finding = { VERDICT_FAIL, visit->bdf, hop->bdf, xcd_aer_files[severity], .fix = RESEAT };
 		char kind[40];
 		char place[40];
 
-		xcd_format(kind, sizeof(kind), "%s PCIe error", aer_class_names[class]);
+		xcd_format(kind, sizeof(kind), "%s PCIe error", aer_class_names[severity]);
 		xcd_format(place, sizeof(place), " at %s", hop->bdf);
-		if (hop->aer[class] >= 0)
-			visit_judge_errors(visit, finding,
-					   visit_increase(visit, counter_of_aer(hop, class).text, hop->aer[class]),
-					   class == XCD_AER_CORRECTABLE ? MOST_CORRECTED : 0, kind, place);
+		if (hop->aer[severity] >= 0)
+			visit_judge_errors(
+				visit, finding,
+				visit_increase(visit, counter_of_aer(hop, severity).text, hop->aer[severity]),
+				severity == XCD_AER_CORRECTABLE ? MOST_CORRECTED : 0, kind, place);
 		else if (required || xcd_host_exists(visit->health->survey->host, XCD_PCI_DIR "/%s/%s", hop->bdf,
-						     xcd_aer_files[class]))
-			visit_lacks(visit, hop->bdf, xcd_aer_files[class], "its PCIe errors");
+						     xcd_aer_files[severity]))
+			visit_lacks(visit, hop->bdf, xcd_aer_files[severity], "its PCIe errors");
 	}
 }
 
@@ -63,9 +67,8 @@ static void judge_pcie(struct visit *visit)
 		finding_cite(visit->check, visit->bdf, "device");
 		return;
 	}
-	if (path->count == 0 || slot->lanes < 0 || slot->speed_mts < 0 || slot->max_lanes < 0 ||
-	    slot->max_speed_mts < 0) {
-		visit_lacks(visit, path->count ? slot->bdf : NULL, "current_link_speed", "its link's width and speed");
+	if (path->count == 0) {
+		visit_lacks(visit, NULL, "current_link_width", "its link's width");
 		return;
 	}
 
@@ -73,8 +76,10 @@ static void judge_pcie(struct visit *visit)
 	for (size_t i = path->slot; i == path->slot || i + 1 < path->count; i += 2)
 		judge_link(visit, &path->hops[i], i + 1 < path->count ? &path->hops[i + 1] : NULL);
 	finding_cite(visit->check, slot->bdf, "current_link_width");
-	visit->value = fmin(visit->value, (double)slot->lanes);
-	visit->limit = fmax(visit->limit, (double)slot->max_lanes);
+	if (slot->lanes >= 0 && slot->max_lanes >= 0) {
+		visit->value = fmin(visit->value, (double)slot->lanes);
+		visit->limit = fmax(visit->limit, (double)slot->max_lanes);
+	}
 	visit->count++;
 }
 

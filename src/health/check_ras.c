@@ -16,19 +16,19 @@ static void judge_block(struct visit *visit, const struct xcd_ras_block *block)
 	char place[48];
 
 	xcd_format(place, sizeof(place), " in %s", block->name);
-	for (enum xcd_ras_class class = 0; class < XCD_RAS_CLASSES; class ++) {
-		struct finding finding = { VERDICT_FAIL, visit->bdf, NULL, block->file, class + 1, .fix = REPLACE };
-		int64_t count = visit_increase(visit, counter_of_ras(block, class).text, block->errors[class]);
+	for (enum xcd_ras_class severity = 0; severity < XCD_RAS_CLASSES; severity++) {
+		struct finding finding = { VERDICT_FAIL, visit->bdf, NULL, block->file, severity + 1, .fix = REPLACE };
+		int64_t count = visit_increase(visit, counter_of_ras(block, severity).text, block->errors[severity]);
 		char kind[40];
 
-		xcd_format(kind, sizeof(kind), "%s error", ras_class_names[class]);
-		if (count < 0 && class != XCD_RAS_DEFERRED)
+		xcd_format(kind, sizeof(kind), "%s error", ras_class_names[severity]);
+		if (count < 0 && severity != XCD_RAS_DEFERRED)
 			visit_lacks(visit, NULL, block->file, "its errors");
 		if (count < 0)
 			continue;
 		visit_judge_errors(visit, finding, count,
-				   class == XCD_RAS_UNCORRECTABLE ? visit->limit : MOST_CORRECTED, kind, place);
-		if (class == XCD_RAS_UNCORRECTABLE)
+				   severity == XCD_RAS_UNCORRECTABLE ? visit->limit : MOST_CORRECTED, kind, place);
+		if (severity == XCD_RAS_UNCORRECTABLE)
 			visit->value = fmax(visit->value, (double)count);
 	}
 }
@@ -50,8 +50,15 @@ static void judge_pages(const struct visit *visit, const struct xcd_ras *ras)
 			visit_lacks(visit, NULL, finding.file, "its retired pages");
 		return;
 	}
-	visit_judge_errors(visit, finding, visit_increase(visit, COUNTER_RETIRED_PAGES, ras->retired_pages),
-			   MOST_RETIRED_PAGES, "retired page", "");
+
+	/* The limit is on the total, or a baseline that moves with each run would let pages go one by one for ever. */
+	int64_t increase = visit_increase(visit, COUNTER_RETIRED_PAGES, ras->retired_pages);
+	char total[48] = "";
+
+	if (increase != ras->retired_pages)
+		xcd_format(total, sizeof(total), ", %" PRId64 " in all", ras->retired_pages);
+	visit_judge_errors(visit, finding, increase, ras->retired_pages > MOST_RETIRED_PAGES ? 0 : INFINITY,
+			   "retired page", total);
 	finding.fix = "reset the GPU, and have it replaced if the pages stay in use";
 	if (ras->failed_pages > 0)
 		finding_record(visit->check, finding, "%s has %" PRId64 " bad page%s that could not be retired",
@@ -61,16 +68,36 @@ static void judge_pages(const struct visit *visit, const struct xcd_ras *ras)
 			 visit->bdf, ras->pending_pages, xcd_plural(ras->pending_pages));
 }
 
+static const struct xcd_ras_block *find_block(const struct xcd_ras *ras, const char *name)
+{
+	for (const struct xcd_ras_block *block = ras->blocks; block < ras->blocks + ras->count; block++) {
+		if (xcd_equal(block->name, name))
+			return block;
+	}
+	return NULL;
+}
+
+/* Which blocks there should be depends on the driver, so the GPUs of the same model have to tell. */
+static void require_blocks_of_peers(const struct visit *visit)
+{
+	FOR_EACH_GPU(peer, visit->health->survey) {
+		const struct xcd_ras *theirs = &peer->telemetry.ras;
+
+		for (size_t i = 0; i < theirs->count && peer->gpu->model == visit->item->gpu->model; i++) {
+			if (!find_block(&visit->telemetry->ras, theirs->blocks[i].name))
+				visit_lacks(visit, NULL, theirs->blocks[i].file, "its errors");
+		}
+	}
+}
+
 static void judge_ras(struct visit *visit)
 {
 	const struct xcd_ras *ras = &visit->telemetry->ras;
-	const struct xcd_ras_block *memory = NULL;
+	const struct xcd_ras_block *memory = find_block(ras, "umc");
 
 	visit->limit = site_limit(visit->health->site, "ras", 0, true);
-	for (const struct xcd_ras_block *block = ras->blocks; block < ras->blocks + ras->count; block++) {
+	for (const struct xcd_ras_block *block = ras->blocks; block < ras->blocks + ras->count; block++)
 		judge_block(visit, block);
-		memory = xcd_equal(block->name, "umc") ? block : memory;
-	}
 	visit->count += ras->count;
 
 	/* The errors of an APU's memory may go to the host's machine checks. */
@@ -78,6 +105,7 @@ static void judge_ras(struct visit *visit)
 		visit_lacks(visit, NULL, "ras", "its memory errors");
 	else
 		finding_cite(visit->check, visit->bdf, (memory ?: ras->blocks)->file);
+	require_blocks_of_peers(visit);
 	judge_pages(visit, ras);
 }
 

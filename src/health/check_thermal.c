@@ -33,13 +33,21 @@ static double throttled_percent(const struct visit *visit, enum xcd_metric cause
 	return ticks > 0 ? 100.0 * (double)MIN(hot, ticks) / (double)ticks : NAN;
 }
 
+/* Versions 1.4 and 1.5 have a field for it, which the driver leaves at zero. */
+static bool lacks_throttling(const struct xcd_metrics *metrics)
+{
+	if (metrics->content == 3)
+		return metrics->values[XCD_HOT_THROTTLERS] < 0;
+	return metrics->content >= 6 && (metrics->values[XCD_TICKS] < 0 || metrics->values[XCD_SOCKET_HOT_TICKS] < 0);
+}
+
 static void judge_throttling(const struct visit *visit)
 {
 	static const enum xcd_metric causes[] = { XCD_PROCHOT_TICKS, XCD_SOCKET_HOT_TICKS, XCD_REGULATOR_HOT_TICKS,
 						  XCD_MEMORY_HOT_TICKS };
 	struct finding finding = { VERDICT_FAIL, visit->bdf, .file = "gpu_metrics", .fix = COOL };
 
-	if (visit->telemetry->metrics_status < 0)
+	if (visit->telemetry->metrics_status < 0 || lacks_throttling(&visit->telemetry->metrics))
 		visit_lacks(visit, NULL, "gpu_metrics", "whether it is throttled");
 	if (visit->telemetry->metrics.values[XCD_HOT_THROTTLERS] > 0)
 		finding_record(visit->check, finding, "%s is throttled by heat", visit->bdf);

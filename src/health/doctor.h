@@ -21,8 +21,8 @@ void doctor_examine(const struct survey *survey, const struct patient *patient, 
 /* The lowest layer that fails, or NULL. */
 const struct check *doctor_culprit(const struct checks *checks);
 
-/* requirements.c. Adds a check for each of AMD's stated requirements for partitioning. */
+/* doctor_requirements.c. Adds a check for each of AMD's stated requirements for partitioning. */
 void doctor_check_requirements(const struct survey *survey, struct checks *checks);
 
-/* explain.c. Adds a check for each known error in `text`, which is cut into lines. `name` is cited. */
+/* doctor_explain.c. Adds a check for each known error in `text`, which is cut into lines. `name` is cited. */
 void doctor_explain(const char *name, char *text, struct checks *checks);

@@ -5,10 +5,7 @@
 #include <stdio.h>
 
 #include "core/base/text.h"
-#include "support/klog/klog.h"
 #include "support/util/alloc.h"
-
-#define HANG_FIX "read the kernel log; a GPU that stays silent needs a power cycle"
 
 static void forget(struct check *check)
 {
@@ -77,142 +74,35 @@ bool finding_require_scan(const struct survey *survey, struct check *check)
 	return survey->node != NULL;
 }
 
-static void tell_why_unbound(const struct survey *survey, const char *bdf, struct check *check)
+void finding_miscount(const struct survey *survey, struct check *check, struct finding finding, const char *witness,
+		      size_t expected)
 {
-	struct finding finding = { VERDICT_FAIL, bdf,
-				   .fix = "read the kernel log; bind it, or reload amdgpu, or power-cycle the node" };
-	AUTO_FREE char *log = xstrdup(survey->kernel_log ?: "");
-	char *cursor = log;
+	AUTO_STRINGS struct xcd_strings lost = { 0 };
+	size_t found = survey->gpu_count;
 
-	for (const char *line; (line = xcd_next_line(&cursor));) {
-		const struct klog_rule *rule = strstr(line, bdf) ? klog_classify(line, NULL) : NULL;
-
-		finding.line++;
-		if (rule && rule->level == KLOG_FAIL) {
-			finding.file = "/" SURVEY_KERNEL_LOG;
-			finding.quote = line;
-			finding.fix = rule->action ?: finding.fix;
-			finding_record(check, finding, "%s is not bound to amdgpu: %s", bdf, rule->meaning);
-			return;
-		}
-	}
-	finding.file = "driver";
-	finding.line = 0;
-	if (!survey->node->driver_loaded)
-		finding.fix = "run 'modprobe amdgpu'; with modprobe.blacklist=amdgpu, that is needed after each boot";
-	finding_record(check, finding, "%s is not bound to amdgpu%s", bdf,
-		       survey->node->driver_loaded ? "" : ", which is not loaded");
+	finding.verdict = VERDICT_FAIL;
+	if (found < expected)
+		survey_list_lost(survey, &lost);
+	for (size_t i = 0; i < lost.count; i++)
+		finding_record(check,
+			       (struct finding){ VERDICT_FAIL, lost.items[i], .file = "/" SURVEY_KERNEL_LOG,
+						 .fix = FINDING_LOST_FIX },
+			       "%s has left the PCI bus: found %zu GPU%s, but %s %zu", lost.items[i], found,
+			       xcd_plural(found), witness, expected);
+	if (found < expected && !finding.fix)
+		finding.fix = FINDING_LOST_FIX;
+	finding_record(check, finding, "found %zu GPU%s, but %s %zu", found, xcd_plural(found), witness, expected);
 }
 
-void finding_judge_driver(const struct survey *survey, struct check *check)
+size_t finding_judge_hive_size(const struct survey *survey, struct check *check)
 {
-	size_t bound = 0;
+	int64_t largest = 0;
 
-	if (!finding_require_scan(survey, check)) {
-		check_advise(check, HANG_FIX);
-		return;
-	}
-	FOR_EACH_GPU(item, survey) {
-		bound += item->gpu->bound;
-		if (!item->gpu->bound)
-			tell_why_unbound(survey, item->bdf, check);
-		else if (*item->silence)
-			finding_record(check, (struct finding){ VERDICT_UNKNOWN, item->bdf, .fix = HANG_FIX }, "%s",
-				       item->silence);
-		else
-			finding_cite(check, item->bdf, "driver");
-	}
-	if (!survey->node->driver_loaded)
-		check_find(check, VERDICT_FAIL, "the amdgpu driver is not loaded");
-	if (survey->gpu_count == 0)
-		check_find(check, VERDICT_UNKNOWN, "there is no GPU to be bound");
-	check_find(check, VERDICT_PASS, "amdgpu drives %zu GPU%s", bound, xcd_plural(bound));
-	finding_measure(check, (double)bound, (double)survey->gpu_count, false, "GPUs");
-}
-
-/* The driver of another card, which takes a DRM minor. It is nearly always the BMC's. */
-static bool find_display_driver(struct xcd_host *host, char *name, size_t size)
-{
-	AUTO_STRINGS struct xcd_strings cards = { 0 };
-	char target[PATH_MAX];
-
-	xcd_host_list(host, &cards, "sys/class/drm");
-	for (size_t i = 0; i < cards.count; i++) {
-		if (xcd_after(cards.items[i], "card") &&
-		    xcd_host_read_link(host, target, "sys/class/drm/%s/device/driver", cards.items[i]) == 0 &&
-		    !xcd_after(basename(target), "amdgpu"))
-			return xcd_copy(name, size, basename(target));
-	}
-	return false;
-}
-
-static void tell_missing(const struct survey *survey, const struct xcd_gpu *gpu, struct check *check)
-{
-	struct finding finding = { VERDICT_FAIL, gpu->bdf, .file = "/" XCD_KFD_DIR "/topology/nodes",
-				   .fix = "read the kernel log, and reload amdgpu" };
-	char driver[64] = "DRIVER";
-	char fix[512];
-	struct xcd_error cause;
-
-	xcd_gpu_explain_missing(survey->node, gpu, &cause);
-	if (xcd_gpu_lacks_minors(survey->node, gpu)) {
-		bool found = find_display_driver(survey->host, driver, sizeof(driver));
-
-		xcd_format(
-			fix, sizeof(fix),
-			"run 'modprobe -r %s amdgpu', then 'modprobe amdgpu', and set the mode again. If %s is in "
-			"use, boot with modprobe.blacklist=%s. A kernel with more than 64 DRM minors needs neither%s",
-			driver, driver, driver,
-			found ? "" : ". DRIVER is the BMC's display driver, usually ast or mgag200");
-		finding.fix = fix;
-	}
-	finding_record(check, finding, "%s", cause.message);
-}
-
-static void judge_devices(const struct survey *survey, const struct xcd_gpu *gpu, struct check *check)
-{
-	struct finding doubt = { VERDICT_UNKNOWN, gpu->bdf, .file = "current_compute_partition" };
-	int expected = xcd_gpu_expected_devices(gpu);
-
-	if (!gpu->bound)
-		finding_record(check, (struct finding){ VERDICT_UNKNOWN, gpu->bdf }, "%s has no driver", gpu->bdf);
-	else if (gpu->mode_status == -EPERM)
-		finding_record(check, doubt, "%s does not tell its mode: a GPU reset is under way", gpu->bdf);
-	else if (expected == 0)
-		finding_record(check, doubt, "%s does not tell its mode", gpu->bdf);
-	else if (xcd_gpu_missing_devices(survey->node, gpu) > 0)
-		tell_missing(survey, gpu, check);
-	else if ((int)gpu->device_count > expected)
-		finding_record(check, (struct finding){ VERDICT_FAIL, gpu->bdf, .fix = "reload amdgpu" },
-			       "%s has %zu devices, but its mode gives %d", gpu->bdf, gpu->device_count, expected);
-}
-
-void finding_judge_partitions(const struct survey *survey, struct check *check)
-{
-	AUTO_STRINGS struct xcd_strings modes = { 0 };
-	char list[128] = "";
-	int expected = 0;
-
-	if (!finding_require_scan(survey, check))
-		return;
-	FOR_EACH_GPU(item, survey) {
-		struct xcd_label mode = xcd_mode_text(item->gpu->mode);
-
-		judge_devices(survey, item->gpu, check);
-		expected += xcd_gpu_expected_devices(item->gpu);
-		if (item->gpu->mode.compute && !xcd_strings_contain(&modes, mode.text)) {
-			xcd_append(list, sizeof(list), "%s%s", modes.count ? ", " : " in ", mode.text);
-			xstrings_add(&modes, mode.text);
-		}
-	}
-
-	size_t found = survey->device_count + survey->node->hidden_devices;
-	if (survey->gpu_count == 0)
-		check_find(check, VERDICT_UNKNOWN, "there is no GPU");
-	finding_record(check, (struct finding){ VERDICT_PASS, .file = XCD_KFD_DIR "/topology/nodes" },
-		       "%zu device%s%s%s", found, xcd_plural(found), list,
-		       survey->held_by_job ? ", which a job holds" : "");
-	finding_measure(check, (double)found, expected, false, "devices");
+	FOR_EACH_GPU(item, survey)
+		largest = MAX(largest, item->telemetry.hive_size);
+	if ((size_t)largest > survey->gpu_count)
+		finding_miscount(survey, check, (struct finding){ 0 }, "the xGMI hive has", largest);
+	return largest;
 }
 
 void finding_excuse_switch(const struct survey *survey, struct check *check)

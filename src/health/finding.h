@@ -5,6 +5,8 @@
 #include "health/survey.h"
 #include "support/check/check.h"
 
+#define FINDING_LOST_FIX "read the kernel log and the BMC's event log, then power-cycle the node or reseat the GPU"
+
 struct finding {
 	enum verdict verdict;
 	const char *bdf;    /* or NULL */
@@ -25,9 +27,13 @@ void finding_measure(struct check *check, double value, double limit, bool is_ce
 /* Gives false after recording that the node could not be scanned. */
 bool finding_require_scan(const struct survey *survey, struct check *check);
 
-/* These judge one layer each, alike for health and doctor. */
-void finding_judge_driver(const struct survey *survey, struct check *check);
-void finding_judge_partitions(const struct survey *survey, struct check *check);
+/* Fails a count of GPUs that is not what `witness` ("Slurm expects") says, and names those that are known to be lost.
+ */
+void finding_miscount(const struct survey *survey, struct check *check, struct finding finding, const char *witness,
+		      size_t expected);
+
+/* Fails a node with fewer GPUs than their xGMI hive remembers. Gives that number, or 0. */
+size_t finding_judge_hive_size(const struct survey *survey, struct check *check);
 
 /* Turns what a switch can cause into unknown. */
 void finding_excuse_switch(const struct survey *survey, struct check *check);

@@ -21,10 +21,12 @@ struct health {
 void health_judge(const struct health *health, struct checks *checks);
 
 /* check_*.c. Each judges all GPUs. */
+void health_judge_gpus(const struct health *health, struct check *check);
 void health_judge_pcie(const struct health *health, struct check *check);
 void health_judge_xgmi(const struct health *health, struct check *check);
 void health_judge_ras(const struct health *health, struct check *check);
 void health_judge_thermal(const struct health *health, struct check *check);
+void health_judge_dmesg(const struct health *health, struct check *check);
 
 /* render.c. One line, which for a node that is not healthy is fit for a drain reason. */
 #define HEALTH_LINE_SIZE 240

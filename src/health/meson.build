@@ -1,26 +1,31 @@
 tool_sources += files(
   'baseline.c',
+  'check_dmesg.c',
+  'check_gpus.c',
   'check_pcie.c',
   'check_ras.c',
   'check_thermal.c',
   'check_xgmi.c',
+  'data.c',
   'doctor.c',
-  'explain.c',
+  'doctor_access.c',
+  'doctor_explain.c',
+  'doctor_masks.c',
+  'doctor_requirements.c',
+  'driver.c',
   'finding.c',
   'health.c',
   'probe.c',
   'prometheus.c',
   'render.c',
-  'requirements.c',
   'survey.c',
-  'table.c',
   'visit.c',
 )
 
 foreach table : ['explanations', 'requirements']
   tool_sources += custom_target('doctor-' + table,
     input: '../../data/doctor' / table + '.tsv',
-    output: 'doctor_' + table + '.c',
+    output: 'doctor_' + table + '_table.c',
     command: [embed, 'doctor_' + table, '@INPUT@', '@OUTPUT@'])
 endforeach
 

@@ -2,30 +2,20 @@
 #include "health/probe.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <stdalign.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <zlib.h>
 
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "support/util/alloc.h"
 
-#define REAP_MS 50
+/* Shells hand down none above this. */
+#define MOST_INHERITED_FDS 256
 
-struct mailbox {
-	int status;
-	pid_t stuck_pid;
-	alignas(max_align_t) char result[];
-};
-
-struct child {
-	pid_t pid;
-	int done; /* a pipe that ends with the child */
-	struct mailbox *mailbox;
+struct errand {
+	const struct probe *probe;
+	int folder; /* carries the marks */
+	int64_t deadline_ms;
 };
 
 /* One byte for each user and subject. */
@@ -38,7 +28,7 @@ static struct flock mark_of(const char *subject, short type)
 }
 
 /* Anybody can set a mark, so only one of the same user counts: nobody can blind root's check. */
-static pid_t find_earlier(int folder, const char *subject)
+static pid_t find_marker(int folder, const char *subject)
 {
 	struct flock mark = mark_of(subject, F_WRLCK);
 	char process[32];
@@ -50,83 +40,38 @@ static pid_t find_earlier(int folder, const char *subject)
 	return stat(process, &info) == 0 && info.st_uid == geteuid() ? mark.l_pid : 0;
 }
 
-/* Waiting here can be ended by a signal, and waiting in the driver cannot. The mark lasts as long as the process. */
-static int take_turn(const char *root, const char *subject, struct mailbox *mailbox, int64_t deadline_ms)
+/* NHC, for one, keeps its output on further descriptors. Its caller would wait for them to close. */
+static void close_inherited(void)
 {
-	struct xcd_retry retry = xcd_retry_for(deadline_ms - xcd_now_ms());
-	struct flock mark = mark_of(subject, F_RDLCK);
-	int folder = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	for (int fd = STDERR_FILENO + 1; fd < MOST_INHERITED_FDS; fd++) {
+		if (fcntl(fd, F_GETFD) == 0)
+			close(fd);
+	}
+}
 
-	if (folder < 0)
-		return 0;
-	while ((mailbox->stuck_pid = find_earlier(folder, subject)) != 0) {
+/* A signal ends the wait for a mark, but not one in the driver. The mark lasts for as long as the process. */
+static int work_in_turn(void *context, void *result)
+{
+	const struct errand *errand = context;
+	const struct probe *probe = errand->probe;
+	struct xcd_retry retry = xcd_retry_for(errand->deadline_ms - xcd_now_ms());
+	struct flock mark = mark_of(probe->subject, F_RDLCK);
+
+	close_inherited();
+	while (find_marker(errand->folder, probe->subject)) {
 		if (!xcd_retry_pause(&retry))
 			return -ETIMEDOUT;
 	}
-	fcntl(folder, F_SETLK, &mark);
-	return 0;
+	fcntl(errand->folder, F_SETLK, &mark);
+	return probe->work(probe->context, result);
 }
 
-/* Slurm waits for the process group of its health check, and a shell for the pipes. An abandoned child has neither. */
-static void detach(void)
+static void finish(struct probe *probe, struct xcd_child *child, const struct errand *errand)
 {
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	probe->status = xcd_child_finish(child, errand->deadline_ms - xcd_now_ms());
 
-	setsid();
-	dup2(null, STDIN_FILENO);
-	dup2(null, STDOUT_FILENO);
-	dup2(null, STDERR_FILENO);
-}
-
-static int start(const char *root, const struct probe *probe, struct child *child, int64_t deadline_ms)
-{
-	struct mailbox *mailbox =
-		mmap(NULL, sizeof(*mailbox) + probe->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	int ends[2];
-
-	if (mailbox == MAP_FAILED)
-		out_of_memory();
-	*child = (struct child){ .done = -1, .mailbox = mailbox };
-	mailbox->status = -ECHILD;
-	memcpy(mailbox->result, probe->result, probe->size);
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return xcd_errno();
-
-	child->done = ends[0];
-	child->pid = fork();
-	if (child->pid == 0) {
-		detach();
-		mailbox->status = take_turn(root, probe->subject, mailbox, deadline_ms)
-					  ?: probe->work(probe->context, mailbox->result);
-		_exit(EXIT_SUCCESS);
-	}
-
-	int status = child->pid < 0 ? xcd_errno() : 0;
-	close(ends[1]);
-	return status;
-}
-
-static bool ends_by(const struct child *child, int64_t deadline_ms)
-{
-	for (;;) {
-		int64_t left_ms = MAX(deadline_ms - xcd_now_ms(), 0);
-
-		if (poll(&(struct pollfd){ child->done, POLLIN }, 1, (int)MIN(left_ms, INT_MAX)) > 0)
-			return true;
-		if (left_ms == 0)
-			return false;
-	}
-}
-
-static void collect(struct probe *probe, struct child *child, int64_t deadline_ms)
-{
-	if (child->pid > 0 && ends_by(child, deadline_ms))
-		waitpid(child->pid, NULL, 0);
-	probe->status = probe->status ?: child->mailbox->status;
-	probe->stuck_pid = child->mailbox->stuck_pid;
-	memcpy(probe->result, child->mailbox->result, probe->size);
-	munmap(child->mailbox, sizeof(*child->mailbox) + probe->size);
-	xcd_close_at(&child->done);
+	pid_t marker = probe->status == -ETIMEDOUT ? find_marker(errand->folder, probe->subject) : 0;
+	probe->stuck_pid = marker == child->pid ? 0 : marker;
 }
 
 void probes_run(struct xcd_host *host, const char *root, struct probe *probes, size_t count, int64_t deadline_ms)
@@ -137,15 +82,17 @@ void probes_run(struct xcd_host *host, const char *root, struct probe *probes, s
 		return;
 	}
 
-	AUTO_FREE struct child *children = xcalloc(count, sizeof(*children));
-	for (size_t i = 0; i < count; i++)
-		probes[i].status = start(root, &probes[i], &children[i], deadline_ms);
+	AUTO_FREE struct xcd_child *children = xcalloc(count, sizeof(*children));
+	AUTO_CLOSE int folder = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct errand errand = { .folder = folder, .deadline_ms = deadline_ms };
+
 	for (size_t i = 0; i < count; i++) {
-		if (probes[i].status == 0 && !ends_by(&children[i], deadline_ms)) {
-			kill(children[i].pid, SIGKILL);
-			probes[i].status = -ETIMEDOUT;
-		}
+		errand.probe = &probes[i];
+		probes[i].status =
+			xcd_child_start(&children[i], work_in_turn, &errand, probes[i].result, probes[i].size);
 	}
-	for (size_t i = 0; i < count; i++)
-		collect(&probes[i], &children[i], deadline_ms + REAP_MS);
+	for (size_t i = 0; i < count; i++) {
+		if (probes[i].status == 0)
+			finish(&probes[i], &children[i], &errand);
+	}
 }

@@ -98,7 +98,7 @@ static void scan_node(struct survey *survey, const char *root, int64_t deadline_
 	}
 }
 
-static bool is_instinct(const struct xcd_model *model)
+bool survey_is_instinct(const struct xcd_model *model)
 {
 	return model && xcd_after(model->name, "MI");
 }
@@ -107,7 +107,7 @@ static bool is_bystander(const struct survey *survey, const struct xcd_gpu *gpu)
 {
 	const struct xcd_model *main_model = xcd_node_model(survey->node);
 
-	if (!is_instinct(main_model) || is_instinct(gpu->model) || gpu->partitionable)
+	if (!survey_is_instinct(main_model) || survey_is_instinct(gpu->model) || gpu->partitionable)
 		return false;
 	for (size_t i = 0; i < main_model->pci_id_count; i++) {
 		if (main_model->pci_ids[i].device == gpu->pci_id)
@@ -116,10 +116,32 @@ static bool is_bystander(const struct survey *survey, const struct xcd_gpu *gpu)
 	return gpu->pci_id != 0;
 }
 
+static int read_slurm(void *context, void *result)
+{
+	AUTO_SLURM_CONFIG struct slurm_config config = { 0 };
+	struct slurm_count *count = result;
+	struct xcd_error error;
+
+	int status = slurm_config_read(context, NULL, &config, &error);
+	if (status == -ENODATA)
+		return 0;
+	if (status == 0)
+		status = slurm_config_gres_count(&config, "gpu", &error);
+	if (status < 0) {
+		xcd_copy(count->problem, sizeof(count->problem), error.message);
+		return 0;
+	}
+	xcd_copy(count->file, sizeof(count->file), config.gres.line->file);
+	count->line = config.gres.line->number;
+	count->gpus = status;
+	return 0;
+}
+
+/* slurm.conf is read beside the GPUs, since it may lie on a network file system, which can hang as well. */
 static void read_gpus(struct survey *survey, const char *root, int64_t deadline_ms)
 {
 	struct gpu_call calls[XCD_MAX_GPUS];
-	struct probe probes[XCD_MAX_GPUS];
+	struct probe probes[XCD_MAX_GPUS + 1];
 	size_t count = 0;
 
 	for (size_t i = 0; i < survey->node->gpu_count; i++) {
@@ -138,7 +160,11 @@ static void read_gpus(struct survey *survey, const char *root, int64_t deadline_
 		count++;
 	}
 	survey->gpu_count = count;
-	probes_run(survey->host, root, probes, count, deadline_ms);
+	probes[count] = (struct probe){ "slurm.conf", read_slurm, survey->host, &survey->slurm, sizeof(survey->slurm) };
+	probes_run(survey->host, root, probes, count + 1, deadline_ms);
+	if (probes[count].status < 0)
+		tell_silence(survey, &probes[count], "slurm.conf", "", survey->slurm.problem,
+			     sizeof(survey->slurm.problem));
 	for (size_t i = 0; i < count; i++) {
 		struct surveyed_gpu *item = &survey->gpus[i];
 
@@ -146,26 +172,6 @@ static void read_gpus(struct survey *survey, const char *root, int64_t deadline_
 			tell_silence(survey, &probes[i], item->bdf, item->telemetry.reading, item->silence,
 				     sizeof(item->silence));
 	}
-}
-
-static void read_slurm(struct xcd_host *host, struct slurm_count *count)
-{
-	AUTO_SLURM_CONFIG struct slurm_config config = { 0 };
-	struct xcd_error error;
-
-	int status = slurm_config_read(host, NULL, &config, &error);
-	count->gpus = XCD_UNKNOWN;
-	if (status == -ENODATA)
-		return;
-	if (status == 0)
-		status = slurm_config_gres_count(&config, "gpu", &error);
-	if (status < 0) {
-		count->problem = xstrdup(error.message);
-		return;
-	}
-	count->gpus = status;
-	count->file = xstrdup(config.gres.line->file);
-	count->line = config.gres.line->number;
 }
 
 static void read_boot(struct survey *survey)
@@ -192,6 +198,7 @@ void survey_take(struct xcd_host *host, const char *root, const struct xcd_model
 	int64_t deadline_ms = xcd_now_ms() + host->timeout_ms;
 
 	survey->host = host;
+	survey->slurm.gpus = XCD_UNKNOWN;
 	watch_for_switch(survey);
 	scan_node(survey, root, deadline_ms);
 	watch_for_switch(survey);
@@ -203,13 +210,10 @@ void survey_take(struct xcd_host *host, const char *root, const struct xcd_model
 		watch_for_switch(survey);
 	}
 	read_boot(survey);
-	read_slurm(host, &survey->slurm);
 }
 
 void survey_clear(struct survey *survey)
 {
-	free(survey->slurm.file);
-	free(survey->slurm.problem);
 	free(survey->kernel_log);
 	free(survey->gpus);
 	free(survey->node);
@@ -231,6 +235,21 @@ const struct surveyed_gpu *survey_gpu(const struct survey *survey, const char *b
 			return item;
 	}
 	return NULL;
+}
+
+void survey_list_lost(const struct survey *survey, struct xcd_strings *bdfs)
+{
+	static const char prefix[] = "amdgpu ";
+
+	for (const char *next = survey->kernel_log; next && (next = strstr(next, prefix));) {
+		char word[sizeof("0000:00:00.0")];
+		char bdf[XCD_BDF_SIZE];
+
+		next += strlen(prefix);
+		xcd_format(word, sizeof(word), "%.*s", (int)sizeof(word), next);
+		if (xcd_bdf_parse(word, bdf) && !xcd_node_gpu(survey->node, bdf) && !xcd_strings_contain(bdfs, bdf))
+			xstrings_add(bdfs, bdf);
+	}
 }
 
 bool survey_is_short_for_slurm(const struct survey *survey)

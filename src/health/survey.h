@@ -15,9 +15,9 @@ struct surveyed_gpu {
 
 /* What slurm.conf expects of this node. */
 struct slurm_count {
-	int gpus;      /* XCD_UNKNOWN if there is no slurm.conf, or it does not say */
-	char *problem; /* why an existing slurm.conf does not say, or NULL */
-	char *file;
+	int gpus;	   /* XCD_UNKNOWN if there is no slurm.conf, or it does not say */
+	char problem[256]; /* why an existing slurm.conf does not say, or empty */
+	char file[PATH_MAX];
 	size_t line;
 };
 
@@ -55,6 +55,11 @@ void survey_clear(struct survey *survey);
 bool survey_is_steady(const struct survey *survey);
 
 const struct surveyed_gpu *survey_gpu(const struct survey *survey, const char *bdf);
+
+/* Adds the GPUs that the kernel log of this boot knows, but the node no longer has. */
+void survey_list_lost(const struct survey *survey, struct xcd_strings *bdfs);
+
+bool survey_is_instinct(const struct xcd_model *model);
 
 /* Whether Slurm expects more than the node has, as GPUs or as the devices of their modes. */
 bool survey_is_short_for_slurm(const struct survey *survey);

@@ -16,7 +16,7 @@
 #define REAP_MS 50
 #define MOST_FDS 4096
 
-struct shared_call {
+struct xcd_mailbox {
 	int status;
 	alignas(max_align_t) char result[];
 };
@@ -55,11 +55,14 @@ static bool wait_until_readable(int fd, int64_t timeout_ms)
 {
 	int64_t deadline_ms = xcd_now_ms() + timeout_ms;
 
-	for (int64_t left_ms = timeout_ms; left_ms > 0; left_ms = deadline_ms - xcd_now_ms()) {
+	for (;;) {
+		int64_t left_ms = MAX(deadline_ms - xcd_now_ms(), 0);
+
 		if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, (int)MIN(left_ms, INT_MAX)) > 0)
 			return true;
+		if (left_ms == 0)
+			return false;
 	}
-	return false;
 }
 
 /* An abandoned child must not hold open the pipes on which somebody waits for its parent's output. */
@@ -71,7 +74,7 @@ static void leave_standard_streams(void)
 		dup2(null, fd);
 }
 
-static int call_with(struct shared_call *call, xcd_work work, void *context, int64_t timeout_ms)
+static int fork_worker(struct xcd_child *child, xcd_work work, void *context)
 {
 	int ends[2];
 
@@ -79,42 +82,60 @@ static int call_with(struct shared_call *call, xcd_work work, void *context, int
 		return xcd_errno();
 
 	AUTO_CLOSE int done = ends[0];
-	pid_t child = fork_group();
-	if (child == 0) {
+	AUTO_CLOSE int alive = ends[1];
+	child->pid = fork_group();
+	if (child->pid < 0)
+		return xcd_errno();
+	if (child->pid == 0) {
 		leave_standard_streams();
-		call->status = work(context, call->result);
+		child->mailbox->status = work(context, child->mailbox->result);
 		_exit(EXIT_SUCCESS);
 	}
+	child->done = xcd_take_fd(&done);
+	return 0;
+}
 
-	int status = child < 0 ? xcd_errno() : 0;
-	close(ends[1]);
+int xcd_child_start(struct xcd_child *child, xcd_work work, void *context, void *result, size_t size)
+{
+	size_t total = sizeof(struct xcd_mailbox) + size;
+	struct xcd_mailbox *mailbox = mmap(NULL, total, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (mailbox == MAP_FAILED)
+		return xcd_errno();
+	*child = (struct xcd_child){ .mailbox = mailbox, .result = result, .size = size };
+	mailbox->status = -ECHILD;
+	if (size)
+		memcpy(mailbox->result, result, size);
+
+	int status = fork_worker(child, work, context);
 	if (status < 0)
-		return status;
-	if (!wait_until_readable(done, timeout_ms)) {
-		abandon(child);
-		return -ETIMEDOUT;
+		munmap(mailbox, total);
+	return status;
+}
+
+int xcd_child_finish(struct xcd_child *child, int64_t timeout_ms)
+{
+	int status = -ETIMEDOUT;
+
+	if (wait_until_readable(child->done, timeout_ms)) {
+		while (waitpid(child->pid, NULL, 0) < 0 && errno == EINTR)
+			continue;
+		status = child->mailbox->status;
+	} else {
+		abandon(child->pid);
 	}
-	while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
-		continue;
-	return call->status;
+	if (child->size)
+		memcpy(child->result, child->mailbox->result, child->size);
+	munmap(child->mailbox, sizeof(*child->mailbox) + child->size);
+	close(child->done);
+	return status;
 }
 
 int xcd_child_call(xcd_work work, void *context, void *result, size_t size, int64_t timeout_ms)
 {
-	size_t total = sizeof(struct shared_call) + size;
-	struct shared_call *call = mmap(NULL, total, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct xcd_child child;
 
-	if (call == MAP_FAILED)
-		return xcd_errno();
-	call->status = -ECHILD;
-	if (size)
-		memcpy(call->result, result, size);
-
-	int status = call_with(call, work, context, timeout_ms);
-	if (size)
-		memcpy(result, call->result, size);
-	munmap(call, total);
-	return status;
+	return xcd_child_start(&child, work, context, result, size) ?: xcd_child_finish(&child, timeout_ms);
 }
 
 static int check_owner(const char *program, const char *path, struct xcd_error *error)

@@ -13,6 +13,18 @@ typedef int (*xcd_work)(void *context, void *result);
  */
 int xcd_child_call(xcd_work work, void *context, void *result, size_t size, int64_t timeout_ms);
 
+struct xcd_child {
+	pid_t pid;
+	int done; /* a pipe that ends with the child */
+	struct xcd_mailbox *mailbox;
+	void *result;
+	size_t size;
+};
+
+/* The two halves of xcd_child_call, for work side by side. A child that has started must be finished. */
+int xcd_child_start(struct xcd_child *child, xcd_work work, void *context, void *result, size_t size);
+int xcd_child_finish(struct xcd_child *child, int64_t timeout_ms);
+
 /* Refuses a program that is not named by an absolute path, or that anyone but root and the caller could replace. */
 int xcd_program_check(const char *path, struct xcd_error *error);
 

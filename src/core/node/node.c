@@ -5,7 +5,7 @@
 #include "core/base/text.h"
 
 /* Each partitionable GPU takes eight of the 64 card minors that older kernels have. */
-#define GPUS_THAT_FILL_THE_MINORS 8
+#define OLD_DRM_MINORS 64
 
 void xcd_node_release(struct xcd_node *node)
 {
@@ -103,7 +103,9 @@ int xcd_gpu_missing_devices(const struct xcd_node *node, const struct xcd_gpu *g
 
 bool xcd_gpu_lacks_minors(const struct xcd_node *node, const struct xcd_gpu *gpu)
 {
-	return node->hidden_devices == 0 && gpu->device_count > 0 && node->gpu_count >= GPUS_THAT_FILL_THE_MINORS;
+	int minors_needed = gpu->first_render_minor - XCD_FIRST_RENDER_MINOR + xcd_gpu_expected_devices(gpu);
+
+	return node->hidden_devices == 0 && gpu->device_count > 0 && minors_needed >= OLD_DRM_MINORS;
 }
 
 void xcd_gpu_explain_missing(const struct xcd_node *node, const struct xcd_gpu *gpu, struct xcd_error *explanation)
@@ -114,8 +116,8 @@ void xcd_gpu_explain_missing(const struct xcd_node *node, const struct xcd_gpu *
 	if (node->hidden_devices > 0)
 		cause = "a device cgroup hides some devices here, but too few to explain that";
 	else if (xcd_gpu_lacks_minors(node, gpu))
-		cause = "the likely cause is a kernel with only 64 DRM minors, of which the BMC's display driver (ast) "
-			"took one; unload that and reload amdgpu, or use a newer kernel";
+		cause = "the likely cause is a kernel with only 64 DRM minors, of which the BMC's display driver "
+			"(usually ast) took one; unload that and reload amdgpu, or use a newer kernel";
 	xcd_error_set(explanation, "%s has %zu of the %d device%s that %s should give: %s", gpu->bdf, gpu->device_count,
 		      expected, xcd_plural(expected), xcd_compute_mode_name(gpu->mode.compute) ?: "it", cause);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "health/table.h"
+#include "health/data.h"
 
 #include <stdio.h>
 

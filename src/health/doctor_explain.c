@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Pasted errors: those of data/doctor/explanations.tsv, and then any kernel message that the classifier knows. */
 #include "core/base/text.h"
+#include "health/data.h"
 #include "health/doctor.h"
-#include "health/table.h"
 #include "support/klog/klog.h"
 #include "support/util/alloc.h"
 

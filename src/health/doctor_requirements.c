@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* AMD's stated requirements for partitioning, from data/doctor/requirements.tsv. */
 #include "core/base/text.h"
+#include "health/data.h"
 #include "health/doctor.h"
 #include "health/finding.h"
-#include "health/table.h"
 #include "support/util/alloc.h"
 
 #define MOST_PARTS 4

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/* Whether all GPUs are there. Nothing on a node says how many it was built with, so several witnesses are asked. */
+#include <math.h>
+
+#include "core/base/text.h"
+#include "health/finding.h"
+#include "health/health.h"
+
+static size_t ask_baseline(const struct health *health, struct check *check)
+{
+	AUTO_STRINGS struct xcd_strings earlier = { 0 };
+
+	baseline_list_gpus(health->baseline, &earlier);
+	for (size_t i = 0; i < earlier.count; i++) {
+		if (!survey_gpu(health->survey, earlier.items[i]))
+			finding_record(check,
+				       (struct finding){ VERDICT_FAIL, earlier.items[i], .fix = FINDING_LOST_FIX },
+				       "%s is gone: the baseline has it, but the PCI bus does not", earlier.items[i]);
+	}
+	return earlier.count;
+}
+
+static size_t ask_site(const struct health *health, struct check *check)
+{
+	size_t found = health->survey->gpu_count;
+	size_t expected = health->site->gpu_count;
+
+	if (expected && found != expected)
+		finding_miscount(health->survey, check, (struct finding){ 0 }, "the site file says", expected);
+	return expected;
+}
+
+static size_t ask_slurm(const struct health *health, struct check *check)
+{
+	const struct survey *survey = health->survey;
+	const struct slurm_count *slurm = &survey->slurm;
+
+	if (*slurm->problem)
+		xcd_warn(health->warnings, "slurm_count_unknown", "%s", slurm->problem);
+	if (!survey_is_short_for_slurm(survey))
+		return slurm->gpus > 0 ? survey->gpu_count : 0;
+	finding_miscount(survey, check,
+			 (struct finding){ .file = slurm->file, .line = slurm->line, .fix = "run 'xcdctl doctor'" },
+			 "Slurm expects", slurm->gpus);
+	return slurm->gpus;
+}
+
+static size_t ask_hive(const struct health *health, struct check *check)
+{
+	return finding_judge_hive_size(health->survey, check);
+}
+
+void health_judge_gpus(const struct health *health, struct check *check)
+{
+	static size_t (*const witnesses[])(const struct health *health, struct check *check) = {
+		ask_baseline,
+		ask_site,
+		ask_hive,
+		ask_slurm,
+	};
+	const struct survey *survey = health->survey;
+	size_t found = survey->gpu_count;
+	size_t expected = 0;
+
+	if (!finding_require_scan(survey, check))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++) {
+		size_t answer = witnesses[i](health, check);
+
+		expected = MAX(expected, answer);
+	}
+	FOR_EACH_GPU(item, survey) {
+		if (survey->model && item->gpu->model && item->gpu->model != survey->model)
+			finding_record(check, (struct finding){ VERDICT_FAIL, item->bdf, .file = "device" },
+				       "%s is an %s, not an %s", item->bdf, item->gpu->model->name,
+				       survey->model->name);
+		finding_cite(check, item->bdf, "device");
+	}
+	if (found == 0)
+		check_find(check, VERDICT_FAIL, "found no AMD GPU");
+	check_find(check, VERDICT_PASS, "%zu %s%s", found, survey->model ? survey->model->name : "of an unknown model",
+		   expected ? "" : "; nothing says how many there should be");
+	finding_measure(check, (double)found, expected ? (double)expected : NAN, false, "GPUs");
+}
