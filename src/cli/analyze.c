@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "cli/analyze_selectors.h"
 #include "cli/commands.h"
 #include "core/base/text.h"
 #include "profile/html.h"
@@ -19,11 +20,8 @@ static const char *const normal_units[] = {
 	[PER_SECOND] = "per_second",
 };
 
-static void options_clear(struct analysis_options *options)
+static void blocks_clear(struct analysis_options *options)
 {
-	free(options->kernel_ranks.items);
-	free(options->dispatch_ids.items);
-	free(options->gpu_ids.items);
 	xcd_strings_clear(&options->blocks);
 }
 
@@ -34,64 +32,12 @@ static void report_clear(struct report *report)
 	free(report->runs);
 }
 
-/* The values of an option that may be repeated, and may list several with commas. */
-static void read_items(const struct cli *cli, const char *name, struct xcd_strings *items)
-{
-	AUTO_STRINGS struct xcd_strings values = { 0 };
-
-	cli_values(cli, name, &values);
-	for (size_t i = 0; i < values.count; i++)
-		for (char *cursor = values.items[i]; cursor;)
-			xstrings_add(items, xcd_trim(strsep(&cursor, ",")));
-}
-
-static bool add_range(const char *text, struct profile_numbers *numbers)
-{
-	AUTO_FREE char *copy = xstrdup(text);
-	char *end = copy;
-	const char *start = strsep(&end, "-");
-	uint64_t first;
-	uint64_t last;
-
-	if (xcd_parse_u64(start, 10, &first) < 0 || xcd_parse_u64(end ? end : start, 10, &last) < 0)
-		return false;
-	if (last < first || last - first >= PROFILE_MAX_NUMBERS - numbers->count)
-		return false;
-	for (uint64_t step = 0; step <= last - first; step++)
-		*APPEND(numbers->items, numbers->count) = first + step;
-	return true;
-}
-
-static bool add_open_range(char *text, uint64_t *from)
-{
-	uint64_t limit;
-
-	if (!from || text[0] != '>' || xcd_parse_u64(xcd_trim(text + 1), 10, &limit) < 0 || limit == UINT64_MAX)
-		return false;
-	*from = *from ? MIN(*from, limit + 1) : limit + 1;
-	return true;
-}
-
-/* `from` is NULL for an option that does not take ">N". */
-static int read_numbers(struct cli *cli, const char *name, struct profile_numbers *numbers, uint64_t *from)
-{
-	AUTO_STRINGS struct xcd_strings items = { 0 };
-
-	read_items(cli, name, &items);
-	for (size_t i = 0; i < items.count; i++)
-		if (!add_open_range(items.items[i], from) && !add_range(items.items[i], numbers))
-			return xcd_fail(&cli->error, -EINVAL,
-					"--%s takes a number%s or a range such as 2-5, for up to %d in all; not '%s'",
-					name, from ? ", '>N'" : "", PROFILE_MAX_NUMBERS, items.items[i]);
-	return 0;
-}
-
 static int read_options(struct cli *cli, struct analysis_options *options, struct report *report)
 {
 	int average = AVERAGE_TOTALS;
 	int normal_unit = PER_KERNEL;
 
-	read_items(cli, "block", &options->blocks);
+	selectors_read_blocks(cli, &options->blocks);
 	options->all_tables = cli_flag(cli, "all");
 	options->trust_sysinfo = cli_flag(cli, "trust-sysinfo");
 	options->want_medians = cli->json || cli_flag(cli, "csv");
@@ -108,10 +54,7 @@ static int read_options(struct cli *cli, struct analysis_options *options, struc
 	if (cli_choice(cli, "average", averages, ARRAY_SIZE(averages), &average) < 0 ||
 	    cli_choice(cli, "normal-unit", normal_units, ARRAY_SIZE(normal_units), &normal_unit) < 0 ||
 	    cli_int(cli, "max-stat-num", 1, 1000000, &kernel_limit) < 0 ||
-	    cli_int(cli, "decimal", 0, 17, &report->decimals) < 0 ||
-	    read_numbers(cli, "kernel", &options->kernel_ranks, NULL) < 0 ||
-	    read_numbers(cli, "dispatch", &options->dispatch_ids, &options->dispatches_from) < 0 ||
-	    read_numbers(cli, "gpu-id", &options->gpu_ids, NULL) < 0)
+	    cli_int(cli, "decimal", 0, 17, &report->decimals) < 0)
 		return -EINVAL;
 
 	options->average = average;
@@ -159,17 +102,28 @@ static int deliver(struct cli *cli, const struct report *report)
 	return 0;
 }
 
+static int add_run(struct cli *cli, const char *path, const struct analysis_options *shared, struct report *report)
+{
+	AUTO(selectors_clear) struct analysis_options options = *shared;
+	size_t next = report->run_count;
+
+	int status = selectors_read_filters(cli, next, &options);
+	if (status == 0)
+		status = analysis_run(path, &options, &report->runs[next], &cli->warnings, &cli->error);
+	if (status == 0)
+		report->run_count++;
+	return status;
+}
+
 static int run(struct cli *cli)
 {
-	AUTO(options_clear) struct analysis_options options = { 0 };
+	AUTO(blocks_clear) struct analysis_options options = { 0 };
 	AUTO(report_clear) struct report report = { 0 };
 	AUTO_STRINGS struct xcd_strings paths = { 0 };
 
-	for (size_t i = 0; i < cli->operands.count; i++)
-		xstrings_add(&paths, cli->operands.items[i]);
-	cli_values(cli, "path", &paths);
-
 	int status = cli_exclusive(cli, "explain", "list-metrics", NULL);
+	if (status == 0)
+		status = selectors_read_paths(cli, &paths);
 	if (status == 0)
 		status = read_options(cli, &options, &report);
 	if (status < 0)
@@ -182,14 +136,9 @@ static int run(struct cli *cli)
 		return xcd_fail(&cli->error, -EINVAL, "name a capture: the folder or file that the profiler wrote");
 
 	report.runs = xcalloc(paths.count, sizeof(struct analysis *));
-	for (; report.run_count < paths.count; report.run_count++) {
-		size_t next = report.run_count;
-
-		status = analysis_run(paths.items[next], &options, &report.runs[next], &cli->warnings, &cli->error);
-		if (status < 0)
-			return status;
-	}
-	return deliver(cli, &report);
+	for (size_t i = 0; i < paths.count && status == 0; i++)
+		status = add_run(cli, paths.items[i], &options, &report);
+	return status < 0 ? status : deliver(cli, &report);
 }
 
 static const struct cli_option options[] = {
@@ -198,7 +147,7 @@ static const struct cli_option options[] = {
 	{ "kernel", "RANK", "take only this kernel, by its number in the list", 'k', true },
 	{ "dispatch", "ID", "take only these dispatches: 7, 2-5 or '>10'", 'd', true },
 	{ "gpu-id", "ID", "take only the dispatches on this GPU", 0, true },
-	{ "path", "PATH", "the same as giving PATH as an operand", 'p', true },
+	{ "path", "PATH", "a capture; -p A -k 0 -p B -k 1 gives each its own filters", 'p', true },
 	{ "normal-unit", "UNIT", "show counts per_kernel (default), per_wave, per_cycle or per_second", 'n' },
 	{ "average", "HOW", "totals (default): a ratio of totals; dispatches: a mean of ratios" },
 	{ "trust-sysinfo", NULL, "do not repair what the capture says of the GPU" },
@@ -216,10 +165,11 @@ const struct command command_analyze = {
 	.operands = "PATH...",
 	.most_operands = ANY_NUMBER,
 	.summary = "say what bounds each kernel of a profiler capture",
-	.description = "Evaluate the counters that rocprof-compute, Omniperf or rocprofv3 recorded: the top kernels with "
-		       "what bounds each, then the speed-of-light table. Table numbers and metric names are AMD's. "
-		       "Further captures are compared with the first. This needs no GPU, and writes nothing to PATH.",
-	.examples = "xcdctl analyze workloads/gemm/MI300X\n"
+	.description =
+		"Evaluate the counters that rocprof-compute, Omniperf or rocprofv3 recorded: the top kernels with "
+		"what bounds each, then the speed-of-light table. Table numbers and metric names are AMD's. "
+		"Further captures are compared with the first. This needs no GPU, and writes nothing to PATH.",
+	.examples = "xcdctl analyze examples/profile\n"
 		    "xcdctl analyze workloads/gemm/MI300X -k 0 -b 17 -n per_wave\n"
 		    "xcdctl analyze before/MI300X after/MI300X --all\n"
 		    "xcdctl analyze --explain 'L2 Cache BW'",

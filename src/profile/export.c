@@ -187,8 +187,9 @@ static void write_run(struct csv *csv, const struct analysis *run)
 	for (const struct metric_table *table = run->tables; table && table < run->tables + run->table_count; table++) {
 		for (const struct metric_row *row = table->rows; row < table->rows + table->row_count; row++) {
 			for (size_t i = 0; i < table->column_count; i++) {
-				const char *const fields[] = { run->path, table->id, row->name, table->headings[i],
-							       row->unit };
+				const char *heading = table->headings[i];
+				const char *unit = xcd_equal(heading, "Pct of Peak") ? "%" : row->unit;
+				const char *const fields[] = { run->path, table->id, row->name, heading, unit };
 
 				write_line(csv, fields, row->cells[i].value, row->cells[i].reason);
 			}

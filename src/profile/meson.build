@@ -1,5 +1,5 @@
 tool_sources += files('analysis.c', 'export.c', 'kernels.c', 'names.c', 'render.c', 'subset.c', 'system.c')
-cli_sources += files('../cli/analyze.c')
+cli_sources += files('../cli/analyze.c', '../cli/analyze_selectors.c')
 
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: get_option('demangle'))
 if libiberty.found()

@@ -12,31 +12,66 @@
 /* Left to itself, libiberty spares the stack by refusing names of over 1 KB. Those of rocPRIM reach 5 KB. */
 #define LONGEST_MANGLED_NAME 8192
 
-char *kernel_demangle(const char *recorded)
-{
-	static const char *const suffixes[] = { " [clone .kd]", " (.kd)", ".kd" };
-	char *name = xstrdup(recorded);
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (xcd_ends_with(name, suffixes[i]))
-			name[strlen(name) - strlen(suffixes[i])] = '\0';
-#ifdef HAVE_LIBIBERTY
-	int limit = strlen(name) <= LONGEST_MANGLED_NAME ? DMGL_NO_RECURSE_LIMIT : 0;
-	char *demangled = cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | limit);
-	if (demangled) {
-		free(name);
-		return demangled;
-	}
-#endif
-	return name;
-}
-
 static void remove_all(char *text, const char *part)
 {
 	size_t length = strlen(part);
 
 	for (char *found = text; (found = strstr(found, part));)
 		memmove(found, found + length, strlen(found + length) + 1);
+}
+
+static char *demangle(const char *name UNUSED)
+{
+#ifdef HAVE_LIBIBERTY
+	int limit = strlen(name) <= LONGEST_MANGLED_NAME ? DMGL_NO_RECURSE_LIMIT : 0;
+
+	return cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | limit);
+#else
+	return NULL;
+#endif
+}
+
+/* The function and its scopes, without the template arguments that follow them: "_ZN2ns1fI" gives "ns::f<...>". */
+static char *demangle_template_name(const char *name)
+{
+	const char *start = xcd_after(name, "_ZN") ?: xcd_after(name, "_Z");
+	const char *end = start;
+
+	while (end && (xcd_is_digit(*end) || *end == 'L')) {
+		char *identifier;
+		size_t length = strtoul(end + (*end == 'L'), &identifier, 10);
+
+		end = length && length <= strlen(identifier) ? identifier + length : NULL;
+	}
+	if (!end || *end != 'I')
+		return NULL;
+
+	AUTO_FREE char *bare = xasprintf("_ZN%.*sE", (int)(end - start), start);
+	AUTO_FREE char *scopes = demangle(bare);
+	return scopes ? xasprintf("%s<...>", scopes) : NULL;
+}
+
+/*
+ * Clang 18 began to mangle the declaration of some template parameters, which libiberty cannot read. That of an `auto`
+ * parameter can be left out; any other may hold a type that the rest of the name refers to.
+ */
+static char *demangle_recent(const char *name)
+{
+	AUTO_FREE char *plainer = xstrdup(name);
+
+	remove_all(plainer, "TnDa");
+	return demangle(plainer) ?: demangle_template_name(name);
+}
+
+char *kernel_demangle(const char *recorded)
+{
+	static const char *const suffixes[] = { " [clone .kd]", " (.kd)", ".kd" };
+	AUTO_FREE char *name = xstrdup(recorded);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (xcd_ends_with(name, suffixes[i]))
+			name[strlen(name) - strlen(suffixes[i])] = '\0';
+	return demangle(name) ?: demangle_recent(name) ?: TAKE(name);
 }
 
 static void cut_parameters(char *name)

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "core/base/text.h"
+#include "profile/readers/cursor.h"
 #include "support/util/alloc.h"
 
 static void add_number(struct profile_numbers *numbers, uint64_t number)
@@ -12,8 +13,7 @@ static void add_number(struct profile_numbers *numbers, uint64_t number)
 	*APPEND(numbers->items, numbers->count) = number;
 }
 
-static int add_later_dispatches(struct subset *subset, struct capture *capture, uint64_t first,
-				struct xcd_error *error)
+static int add_later_dispatches(struct subset *subset, struct capture *capture, uint64_t first, struct xcd_error *error)
 {
 	AUTO_GRAPH struct graph *graph = graph_new();
 	AUTO_QUERY struct query query = { .graph = graph };
@@ -53,8 +53,8 @@ static int choose_kernels(struct subset *subset, struct capture *capture, const 
 	subset->kernel_names = xcalloc(ranks->count, sizeof(*subset->kernel_names));
 	for (size_t i = 0; i < ranks->count; i++) {
 		if (ranks->items[i] >= ranked->kernel_count)
-			return xcd_fail(error, -EINVAL, "there is no kernel %" PRIu64 ": the ranks go from 0 to %zu",
-					ranks->items[i], ranked->kernel_count - 1);
+			return xcd_fail(error, -EINVAL, "%s has no kernel %" PRIu64 ": the ranks go from 0 to %zu",
+					capture_path(capture), ranks->items[i], ranked->kernel_count - 1);
 		subset->kernel_names[i] = ranked->kernels[ranks->items[i]].name;
 	}
 	subset->filters.kernel_names = subset->kernel_names;
@@ -63,7 +63,7 @@ static int choose_kernels(struct subset *subset, struct capture *capture, const 
 }
 
 int subset_make(struct subset *subset, struct capture *capture, const struct analysis_options *options,
-		   struct xcd_error *error)
+		struct xcd_error *error)
 {
 	for (size_t i = 0; i < options->dispatch_ids.count; i++)
 		add_number(&subset->dispatch_ids, options->dispatch_ids.items[i]);

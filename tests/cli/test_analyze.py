@@ -153,6 +153,16 @@ def test_filters(analyze, four, options, counts):
     assert analysis.value("10.1", "SALU") == sum(counts) / len(counts)
 
 
+@pytest.mark.parametrize("options, averages", [
+    ("-p @ -k 0 -p @ -k 2", [10, 1000]), ("-p @ -p @ -k 2", [1000, 1000]), ("-k 0 -p @ -p @", [10, 10]),
+    ("-p @ -d 0 -p @ -d >2", [1, 1000]), ("-p @ -k 0 -p @", [10, 1111 / 4]),
+    ("-p @ -k 0 -p @ -k 1 --gpu-id 1", [100, 1000]), ("@ -p @ -k 0 -p @ -k 2", [1111 / 4, 10, 1000]),
+])
+def test_a_filter_between_paths_belongs_to_the_one_before(analyze, four, options, averages):
+    analysis = analyze("-b", "10.1.4", *(four if word == "@" else word for word in options.split()))
+    assert [run["metrics"][0]["values"]["avg"] for run in (analysis, *analysis["comparisons"])] == averages
+
+
 def test_a_chosen_kernel_keeps_its_rank_and_share(analyze, four):
     (kernel,) = analyze(four, "-k", "1")["kernels"]
     assert [kernel[key] for key in ("name", "rank", "count", "total_ns", "time_percent")] == ["a", 1, 2, 400, 40]
@@ -178,7 +188,7 @@ def test_blocks(analyze, small_capture):
     ("-d x", "not 'x'"), ("-d 3-1", "not '3-1'"), ("-k >1", "not '>1'"), ("-d 0-99999999999", "up to"),
     ("-b 99", "no panel, table or metric '99'"), ("-b 2.1.99", "'2.1.99'"), ("-n per_day", "per_wave"),
     ("--average best", "totals"), ("--csv - --html -", "standard output"), ("--explain IPD", "did you mean 'IPC'"),
-    ("--list-metrics gfx1100", "none for 'gfx1100'"),
+    ("--list-metrics gfx1100", "none for 'gfx1100'"), ("-b 2 17.1", "with commas"),
 ])
 def test_bad_options(xcdctl, four, options, message):
     assert message in xcdctl("analyze", four, *options.split(), status=2).stderr
@@ -199,10 +209,11 @@ def test_comparison(analyze, xcdctl, small_capture):
 
 
 def test_csv_and_html(xcdctl, small_capture, tmp_path):
-    folder = small_capture(hits(1, 2, name="f<a, b>"))
-    rows = csv.DictReader(io.StringIO(xcdctl("analyze", folder, "-b", "17.1", "--csv", "-").stdout))
+    folder = small_capture(hits(1, 2, name="f<a, b>", TCC_REQ_sum=3))
+    rows = csv.DictReader(io.StringIO(xcdctl("analyze", folder, "-b", "17.1,2.1.22", "--csv", "-").stdout))
     cells = {(row["name"], row["column"]): row for row in rows}
     assert float(cells["Hit Rate", "Avg"]["value"]) == pytest.approx(100 / 3, rel=1e-12)
+    assert [cells["L2 Cache BW", column]["unit"] for column in ("Peak", "Pct of Peak")] == ["GB/s", "%"]
     assert float(cells["f<a, b>", "Sum"]["value"]) == 1000
     assert [cells["Utilization", "Avg"][key] for key in ("value", "note")] == ["", "the capture lacks TCC_BUSY"]
 
@@ -222,6 +233,16 @@ def test_names(analyze, xcdctl, small_capture):
     if names[0].startswith("_Z"):
         pytest.skip("built without libiberty")
     assert names[:3] == ["void axpy<double>(double*, int)", "copy(int*)", "n" * 1500 + "()"]
+
+
+@pytest.mark.parametrize("mangled, name", [
+    ("_Z4fillITnDaLi3EEvPf", "void fill<3>(float*)"),
+    ("_ZN2ns4scanIfTnNSt9enable_ifIXLb1EEiE4typeELi0EEEvPT_", "ns::scan<...>"),
+    ("_Z4scanIfTnNSt9enable_ifIXLb1EEiE4typeELi0EEvPT_", "scan<...>"),
+    ("_ZN99shortI", "_ZN99shortI"), ("_ZNLI", "_ZNLI"), ("_ZI", "_ZI"), ("copyTnDa", "copyTnDa"),
+])
+def test_names_from_recent_compilers(analyze, small_capture, mangled, name):
+    assert analyze(small_capture({"name": mangled}))["kernels"][0]["name"] == name
 
 
 @pytest.mark.parametrize("target, count", [("gfx908", 312), ("gfx90a", 358), ("gfx942", 360), ("gfx950", 430)])
