@@ -243,5 +243,8 @@ def test_aggregate_hit_rate_takes_each_channel_once(as_amd, counters, model):
 
 def test_manual_lists_each_difference(root):
     section = (root / "docs/analyze.md").read_text().split("## Deliberate differences")[1].split("\n## ")[0]
-    for table, name, _, _ in DIFFERENCES:
-        assert any(table in line and name in line for line in section.splitlines()), name
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in section.splitlines() if re.match(r"\| \d", line)]
+    for table, name, targets, columns in DIFFERENCES:
+        (row,) = (row for row in rows if table in row[0].split() and name in row[0])
+        assert row[1].replace("all", EVERY).replace(",", "") == targets, name
+        assert row[2].lower().replace(" ", "_").split(",_") == columns.split(), name
