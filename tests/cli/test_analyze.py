@@ -72,6 +72,10 @@ def test_bounds(analyze, small_capture, bound, counter, at_peak):
     assert "80%" in kernels["busy"]["evidence"]
 
 
+def test_manual_names_the_counters_that_bounds_take(root):
+    assert set((root / "docs/analyze.md").read_text().split("```text")[1].split("```")[0].split()) == set(IDLE)
+
+
 def test_latency_is_not_blamed_without_a_figure_for_every_unit(analyze, small_capture):
     (kernel,) = analyze(small_capture({key: IDLE[key] for key in IDLE if key != "TCC_REQ_sum"}))["kernels"]
     assert kernel["bound"] is None and "lacks TCC_REQ" in kernel["evidence"]
@@ -102,6 +106,7 @@ def test_a_partition_is_bound_by_its_share_of_hbm(analyze, small_capture):
      "96 HBM channels (using 128)", "L2-Fabric Read BW", 5324.8, 3993.6),
     (MI355X, "32 LDS banks (using 64)", "Theoretical LDS Bandwidth", 157286.4, 78643.2),
     ({"max_sclk": 0}, "no shader clock", "L2 Cache BW", 34406.4, None),
+    ({"max_mclk": "N/A"}, "no memory clock", "L2-Fabric Read BW", 5300, None),
     ({"max_mclk": ""}, "no memory clock", "L2-Fabric Read BW", 5300, None),
 ])
 def test_sysinfo_is_repaired_unless_trusted(analyze, small_capture, sysinfo, warning, metric, repaired, trusted):

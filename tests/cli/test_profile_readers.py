@@ -147,6 +147,9 @@ DAMAGE = [
     ("SQ_LEVEL_WAVES.csv", change_lines(lambda lines: lines[:-1]), ":150: the file ends after 149 rows, but pmc_perf"),
     ("SQ_INST_LEVEL_LDS.csv", set_field(70, "SQ_ACCUM_PREV_HIRES", "n/a"), ":70: SQ_ACCUM_PREV_HIRES is 'n/a'"),
     ("sysinfo.csv", change_lines(lambda lines: lines[:1]), ":2: the file is cut off"),
+    ("pmc_perf.csv", set_field(140, "Kernel_Name", "two\nlines"), ":140: a quote is not closed"),
+    ("sysinfo.csv", set_field(2, "cu_per_gpu", "#DIV/0!"), ":2: cu_per_gpu is '#DIV/0!', which is not a number"),
+    ("sysinfo.csv", set_field(2, "max_sclk", "1,700"), ":2: max_sclk is '1,700'"),
     ("sysinfo.csv", lambda text: text[:-20], ":2: the row has"),
 ]
 

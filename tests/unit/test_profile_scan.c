@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "profile/readers/decimal.h"
 #include "profile/readers/lines.h"
 #include "profile/readers/scan.h"
 #include "profile/readers/spool.h"
@@ -109,6 +110,27 @@ static void both_scanners_convert_as_strtod_does(UNUSED void **state)
 	}
 }
 
+static void decimals_convert_as_strtod_does(UNUSED void **state)
+{
+	static const char *const refused[] = { ".", "1.2.3", "1e", "1e+0x", "1e*05", "0x10", "inf", "1e+999", "1,5" };
+	uint64_t seed = 5;
+	double value;
+
+	for (int round = 0; round < 100000; round++) {
+		double number =
+			(double)random_below(&seed, 2000000000) / 7 * pow(10, (int)random_below(&seed, 50) - 35);
+		char text[64];
+
+		snprintf(text, sizeof(text), round % 2 ? "%.*e" : "%.*f", (int)random_below(&seed, 19), number);
+		assert_true(decimal_parse(span_of(text), false, &value));
+		if (value != strtod(text, NULL))
+			fail_msg("%s became %.17g", text, value);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
+		assert_false(decimal_parse(span_of(refused[i]), false, &value));
+	assert_true(decimal_parse(span_of("-1,5"), true, &value) && value == -1.5);
+}
+
 static void lines_keep_their_text_and_number(UNUSED void **state)
 {
 	enum {
@@ -198,6 +220,7 @@ int main(void)
 		cmocka_unit_test(a_line_splits_outside_quotes),
 		cmocka_unit_test(both_scanners_split_alike),
 		cmocka_unit_test(both_scanners_convert_as_strtod_does),
+		cmocka_unit_test(decimals_convert_as_strtod_does),
 		cmocka_unit_test(lines_keep_their_text_and_number),
 		cmocka_unit_test(a_spool_gives_back_what_it_spilled),
 		cmocka_unit_test(a_spool_without_room_names_the_folder),

@@ -4,9 +4,8 @@
 #include <math.h>
 
 #include "core/base/text.h"
+#include "profile/readers/decimal.h"
 #include "support/util/alloc.h"
-
-#define MOST_NUMBER_BYTES 64
 
 /* A spreadsheet keeps 6 digits of a timestamp that it shows as 8.10970E+14. */
 #define LEAST_TIMESTAMP_DIGITS 12
@@ -85,32 +84,13 @@ struct span csv_row_text(const struct csv_row *row, size_t field)
 	return (struct span){ start, to - start };
 }
 
-static bool parse_decimal(struct span text, bool decimal_comma, double *value)
-{
-	char copy[MOST_NUMBER_BYTES];
-	char *end;
-
-	if (text.length >= sizeof(copy))
-		return false;
-	for (size_t at = 0; at < text.length; at++) {
-		copy[at] = text.start[at];
-		if (decimal_comma && copy[at] == ',')
-			copy[at] = '.';
-	}
-	copy[text.length] = '\0';
-	if (strspn(copy, "0123456789.eE+-") != text.length)
-		return false;
-	*value = strtod(copy, &end);
-	return *end == '\0' && isfinite(*value);
-}
-
 int csv_row_number(const struct csv_row *row, size_t field, double *value, struct xcd_error *error)
 {
 	struct span text = unquoted(row, field);
 	char shown[160];
 
 	*value = NAN;
-	if (text.length == 0 || parse_decimal(text, row->file->separator != ',', value))
+	if (text.length == 0 || decimal_parse(text, row->file->separator != ',', value))
 		return 0;
 	xcd_format(shown, sizeof(shown), "%.80s is '%.*s'", row->file->header.items[field], (int)MIN(text.length, 40),
 		   text.start);

@@ -1,6 +1,7 @@
 tool_sources += files(
   'capture.c',
   'csv.c',
+  'decimal.c',
   'detect.c',
   'layout.c',
   'lines.c',

@@ -49,6 +49,23 @@ static const struct rename agent_renames[] = {
 	{ 0 },
 };
 
+static const char *const number_keys[] = {
+	"cu_per_gpu", "num_xcd",	  "se_per_gpu",	      "sqc_per_gpu",   "pipes_per_gpu",
+	"wave_size",  "max_waves_per_cu", "lds_banks_per_cu", "total_l2_chan", "num_hbm_channels",
+	"max_sclk",   "max_mclk",	  "hbm_bw",
+};
+
+/* What Python, pandas and amd-smi write for a value that they could not get. */
+static const char *const unknown_values[] = { "None", "nan", "N/A", "NA" };
+
+static bool is_among(const char *text, const char *const *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (xcd_equal_fold(text, words[i]))
+			return true;
+	return false;
+}
+
 static const char *key_for(const struct rename *renames, const char *recorded)
 {
 	while (renames->recorded && !xcd_equal_fold(renames->recorded, recorded))
@@ -79,14 +96,21 @@ int sysinfo_read(struct capture *capture, const char *path, struct xcd_error *er
 	capture->info_path = xstrdup(path);
 	for (size_t field = 0; field < file.header.count; field++) {
 		const char *name = file.header.items[field];
+		const char *key = key_for(sysinfo_renames, name) ?: name;
 		struct span text = csv_row_text(&file.row, field);
 		AUTO_FREE char *value = xstrndup(text.start, text.length);
 		char *comma = strchr(value, ',');
+		double number;
+
+		if (is_among(key, number_keys, ARRAY_SIZE(number_keys)) &&
+		    !is_among(value, unknown_values, ARRAY_SIZE(unknown_values)) &&
+		    csv_row_number(&file.row, field, &number, error) < 0)
+			return -EBADMSG;
 
 		/* A spreadsheet that separates with semicolons writes decimal commas. */
 		if (comma && file.separator != ',' && value[strspn(value, "0123456789,")] == '\0')
 			*comma = '.';
-		capture_add_info(capture, key_for(sysinfo_renames, name) ?: name, span_of(value));
+		capture_add_info(capture, key, span_of(value));
 	}
 	return 0;
 }

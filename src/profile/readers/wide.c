@@ -105,16 +105,24 @@ static void close_pass(struct cursor *cursor)
 	free(pass);
 }
 
+static int check_rows(const struct source *source, struct share *share, struct xcd_error *error)
+{
+	int status = 0;
+
+	for (size_t row = 0; row < share->batch.count && status == 0; row++)
+		status = csv_row_split(&share->row, &source->file, &share->batch, row, error);
+	return status;
+}
+
 static int fail_unequal(const struct pass *pass, struct share *shares, size_t level, struct xcd_error *error)
 {
 	size_t shorter = shares[level].batch.count < shares[0].batch.count ? level : 0;
 	const struct csv_file *file = &pass->sources[shorter].file;
-	struct share *share = &shares[shorter];
-	uint64_t rows = pass->rows + share->batch.count;
+	uint64_t rows = pass->rows + shares[shorter].batch.count;
 
-	/* A file that was cut in the middle of a row gets the more exact message. */
-	if (share->batch.count > 0 &&
-	    csv_row_split(&share->row, file, &share->batch, share->batch.count - 1, error) < 0)
+	/* A row that was cut off or broken in two gets the more exact message. */
+	if (check_rows(&pass->sources[0], &shares[0], error) < 0 ||
+	    check_rows(&pass->sources[level], &shares[level], error) < 0)
 		return -EBADMSG;
 	return xcd_fail(error, -EBADMSG,
 			"%s:%" PRIu64 ": the file ends after %" PRIu64 " row%s, but %s has more. Rows of unequal files "
