@@ -5,9 +5,10 @@
 from pathlib import Path
 
 from . import benchmarks, rvs, system
+from .manifest import manifest
 from .node import BDFS, FAILURES, GPUS, Node
 
-__all__ = ["BDFS", "FAILURES", "Node", "logs", "write"]
+__all__ = ["BDFS", "FAILURES", "Node", "logs", "write", "write_run"]
 
 WRITERS = {
     "os": system.os_release, "rocm": system.rocm_version, "cmdline": system.cmdline, "memory": system.meminfo,
@@ -31,4 +32,10 @@ def write(node: Node, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in logs(node).items():
         (folder / name).write_text(text, encoding="utf-8")
+    return folder
+
+
+def write_run(node: Node, folder: Path) -> Path:
+    """The logs with a manifest, which labels them synthetic."""
+    (write(node, folder) / "manifest.json").write_text(manifest(node, logs(node)), encoding="utf-8")
     return folder

@@ -3,7 +3,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from . import FAILURES, Node, write
+from . import FAILURES, Node, write_run
 
 
 def main() -> None:
@@ -29,10 +29,10 @@ def main() -> None:
     except ValueError as reason:
         parser.error(str(reason))
     if count == 0:
-        write(node, folder)
+        write_run(node, folder)
     for index in range(count):
         name = f"node{index + 1:04}"
-        write(replace(node, name=name, seed=node.seed + index), folder / name)
+        write_run(replace(node, name=name, seed=node.seed + index), folder / name)
 
 
 main()
