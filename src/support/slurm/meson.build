@@ -1,6 +1,19 @@
 tool_sources += files(
+  'check_gres.c',
+  'check_isolation.c',
+  'check_plugin.c',
   'config.c',
   'file.c',
+  'gres.c',
   'hostlist.c',
   'launch.c',
+  'release.c',
+  'render_nodes.c',
+  'site.c',
 )
+
+tool_sources += configure_file(output: 'slurm_paths.h', configuration: {
+  'SLURM_PLUGIN_FOLDER': '"@0@"'.format(get_option('prefix') / get_option('libdir') / 'xcdctl'),
+})
+
+cli_sources += files('../../cli/slurm_check.c', '../../cli/slurm_gres.c')
