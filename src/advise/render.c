@@ -227,7 +227,7 @@ static void print_outcome(const struct trial *trial, FILE *stream)
 	else if (trial->finishers == 1)
 		fputs("\nOnly one mode ran, so there is nothing to compare.\n", stream);
 	else
-		fputs("\nThe runs failed in every mode; the messages of srun and the program say why.\n", stream);
+		fputs("\nThe runs failed in every mode; the messages of Slurm and the program say why.\n", stream);
 }
 
 static void print_recommendation(const struct advice *advice, bool tried, FILE *stream)

@@ -18,7 +18,7 @@ static const char stopwatch[] = "start=$(date +%s%N); \"$@\" >&2 || exit; echo \
 
 void trial_clear(struct trial *trial)
 {
-	xcd_strings_clear(&trial->srun_options);
+	xcd_strings_clear(&trial->job_options);
 	xcd_strings_clear(&trial->binder);
 }
 
@@ -28,17 +28,18 @@ static void add_words(struct xcd_strings *words, const char *const *more)
 		xstrings_add(words, *more);
 }
 
+/* A job and then a step, as in a batch script. A lone "srun --exclusive" would leave each rank just one CPU. */
 static void build_command(const struct trial *trial, const struct advice *advice, const struct advice_mode *mode,
 			  struct xcd_strings *words)
 {
 	AUTO_FREE char *tasks = xasprintf("--ntasks=%d", advice->job.ranks);
 	AUTO_FREE char *queues = xasprintf("GPU_MAX_HW_QUEUES=%d", mode->queue_setting);
 
-	add_words(words,
-		  (const char *[]){ "srun", "--job-name=" STAMP, "--cpu-bind=none", "--kill-on-bad-exit", NULL });
-	add_words(words, (const char *const *)trial->srun_options.items);
+	add_words(words, (const char *[]){ "salloc", "--job-name=xcdctl-trial", NULL });
+	add_words(words, (const char *const *)trial->job_options.items);
 	add_words(words, (const char *[]){ "--nodes=1", tasks, NULL });
 	advice_slurm_options(advice, mode, words);
+	add_words(words, (const char *[]){ "srun", "--cpu-bind=none", "--kill-on-bad-exit", NULL });
 	add_words(words, (const char *const *)trial->binder.items);
 	if (mode->queue_setting)
 		add_words(words, (const char *[]){ "/usr/bin/env", queues, NULL });
@@ -92,7 +93,7 @@ static int run_once(struct trial *trial, const struct advice *advice, size_t ind
 		return status;
 	if (status > 0) {
 		times->exit_status = status;
-		trial->note("%s: srun failed with status %d, so this mode is left out", name, status);
+		trial->note("%s: the job failed with status %d, so this mode is left out", name, status);
 		return 0;
 	}
 

@@ -15,8 +15,8 @@ struct trial_times {
 
 struct trial {
 	char *const *program;
-	struct xcd_strings srun_options;
-	struct xcd_strings binder; /* the words that go before the program, if any */
+	struct xcd_strings job_options; /* for salloc */
+	struct xcd_strings binder;	/* the words that go before the program, if any */
 	int runs;
 	int64_t timeout_ms; /* for one run, with its wait in the queue */
 	void (*note)(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -17,7 +17,7 @@ static const struct cli_option options[] = {
 	{ "profile", "PATH", .help = "a profiler capture of one rank" },
 	{ "trial", .help = "time PROGRAM in each feasible mode, as Slurm jobs" },
 	{ "runs", "N", .help = "how often a trial runs each mode (default: 5)" },
-	{ "srun-option", "OPTION", .help = "pass this on, as in --srun-option=--partition=apu", .repeats = true },
+	{ "job-option", "OPTION", .help = "for salloc, as in --job-option=--partition=apu", .repeats = true },
 	{ "no-bind", .help = "in a trial, leave the choice of a partition to the program" },
 	{ 0 },
 };
@@ -62,7 +62,7 @@ static int choose_binder(struct cli *cli, struct xcd_strings *words)
 
 static int read_trial(struct cli *cli, struct trial *trial)
 {
-	static const char *const trial_options[] = { "runs", "srun-option", "no-bind" };
+	static const char *const trial_options[] = { "runs", "job-option", "no-bind" };
 
 	if (cli_flag(cli, "trial") != (cli->program != NULL))
 		return xcd_fail(&cli->error, -EINVAL, "--trial and a program go together: --trial -- PROGRAM");
@@ -82,13 +82,13 @@ static int read_trial(struct cli *cli, struct trial *trial)
 	trial->runs = DEFAULT_RUNS;
 	trial->timeout_ms = cli_flag(cli, "timeout") ? cli->timeout_ms : DEFAULT_RUN_TIMEOUT_MS;
 	trial->note = cli_note;
-	cli_values(cli, "srun-option", &trial->srun_options);
-	for (size_t i = 0; i < trial->srun_options.count; i++) {
-		if (*trial->srun_options.items[i] != '-')
+	cli_values(cli, "job-option", &trial->job_options);
+	for (size_t i = 0; i < trial->job_options.count; i++) {
+		if (*trial->job_options.items[i] != '-')
 			return xcd_fail(&cli->error, -EINVAL,
-					"'%s' is no option of srun; join a value to its option, as in "
-					"--srun-option=--partition=apu",
-					trial->srun_options.items[i]);
+					"'%s' is no option of salloc; join a value to its option, as in "
+					"--job-option=--partition=apu",
+					trial->job_options.items[i]);
 	}
 
 	int status = cli_int(cli, "runs", TRIAL_MIN_RUNS, TRIAL_MAX_RUNS, &trial->runs);

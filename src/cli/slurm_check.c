@@ -13,7 +13,7 @@ static int run(struct cli *cli)
 	AUTO_NODE struct xcd_node *node = NULL;
 	AUTO_SLURM_SITE struct slurm_site site = { 0 };
 	AUTO_CHECKS struct checks checks = { 0 };
-	struct slurm_gpus gpus;
+	struct slurm_gpus gpus = { 0 };
 
 	/* A login node has no GPU, but needs the plugin too. */
 	int status = cli_scan_node(cli, &node);

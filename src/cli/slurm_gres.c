@@ -48,7 +48,7 @@ static int run(struct cli *cli)
 	AUTO_STRINGS struct xcd_strings lines = { 0 };
 	AUTO_NODE struct xcd_node *node = NULL;
 	AUTO_FREE char *prefix = NULL;
-	struct slurm_gpus gpus;
+	struct slurm_gpus gpus = { 0 };
 
 	int status = read_prefix(cli, &prefix) ?: cli_scan_node(cli, &node);
 	if (status == 0)

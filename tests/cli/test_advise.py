@@ -1,4 +1,4 @@
-"""xcdctl advise, and its trial against a stand-in for srun. test_slurm_cluster.py has a trial on real Slurm."""
+"""xcdctl advise, and its trial against a stand-in for salloc. tests/slurm has a trial on real Slurm."""
 import csv
 import json
 import os
@@ -12,7 +12,7 @@ import sys
 import pytest
 
 # Logs its arguments. Gives each rank the next time that PLAN has for the mode, or else runs the ranks one by one.
-FAKE_SRUN = f"""#!{sys.executable} -S
+FAKE_SALLOC = f"""#!{sys.executable} -S
 import json, os, subprocess, sys, time
 words, log = sys.argv[1:], os.environ["LOG"]
 options = dict(word.partition("=")[::2] for word in words if word.startswith("--"))
@@ -23,7 +23,7 @@ with open(log, "a+") as file:
     print(json.dumps([mode, words]), file=file)
 plan = json.loads(os.environ["PLAN"]).get(mode)
 if plan is None:
-    program = words[next(i for i, word in enumerate(words) if not word.startswith("-")):]
+    program = words[next(i for i, word in enumerate(words) if word.startswith("/")):]
     env = dict(os.environ, SLURM_STEP_TASKS_PER_NODE=str(ranks))
     sys.exit(max(subprocess.call(program, env=dict(env, SLURM_LOCALID=str(rank))) for rank in range(ranks)))
 if plan[run] == "fail":
@@ -197,7 +197,7 @@ def test_a_profile_that_cannot_help_says_so(xcdctl, corpus, name, words):
     ("MI300A", 1, "1GiB", ["--", "true"], 2, "go together"),
     ("MI300A", 1, "1GiB", ["--runs", "3"], 2, "needs --trial"),
     ("MI300A", 1, "1GiB", ["--trial", "--runs", "2", "--", "true"], 2, "--runs"),
-    ("MI300A", 1, "1GiB", ["--trial", "--srun-option", "apu", "--", "true"], 2, "no option of srun"),
+    ("MI300A", 1, "1GiB", ["--trial", "--job-option", "apu", "--", "true"], 2, "no option of salloc"),
     ("MI250X", 1, "1GiB", [], 1, "no partition modes"),
 ])
 def test_bad_requests(xcdctl, node, ranks, memory, more, status, words):
@@ -208,8 +208,8 @@ class Trial:
     def __init__(self, xcdctl, folder):
         self.xcdctl = xcdctl
         self.log = folder / "log"
-        (folder / "srun").write_text(FAKE_SRUN)
-        (folder / "srun").chmod(0o755)
+        (folder / "salloc").write_text(FAKE_SALLOC)
+        (folder / "salloc").chmod(0o755)
         self.env = {"PATH": f"{folder}:{os.environ['PATH']}", "LOG": str(self.log)}
 
     def __call__(self, plan, *more, job=("MI300A", 6, "1GiB"), program=("true",), as_json=True, **options):
@@ -230,7 +230,7 @@ def trial(xcdctl, tmp_path, monkeypatch):
 
 def test_a_trial_overrules_the_advice(trial):
     plan = {"spx": [10, 10.5, 9.8], "tpx": [20, 21, 22], "cpx": [30, 31, 29]}
-    document = trial(plan, "--srun-option=--partition=apu")
+    document = trial(plan, "--job-option=--partition=apu")
     assert (document["trial"]["winner"], document["recommended"]) == ("SPX", "SPX")
     assert "#SBATCH --mi300-partition=spx" in document["script"]
     for mode in document["trial"]["modes"]:
@@ -287,4 +287,4 @@ def test_nothing_is_submitted_in_vain(trial):
 
 def test_a_trial_without_slurm(trial):
     trial.env["PATH"] = "/no/such"
-    assert "cannot find srun" in trial({}, status=2)["error"]["message"]
+    assert "cannot find salloc" in trial({}, status=2)["error"]["message"]

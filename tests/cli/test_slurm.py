@@ -130,7 +130,7 @@ def test_what_slurm_gres_prints_passes(xcdctl, site):
 
 @pytest.mark.parametrize("edits", [
     [("slurm.conf", "PrologFlags=Alloc", "prologflags = contain # for pam_slurm_adopt")],
-    [("slurm.conf", "NodeName=apu[01-04] CPUs=96 Gres=gpu:2", "NodeName=DEFAULT Gres=gpu:mi300a:2\nNodeName=apu[01-04]")],
+    [("slurm.conf", "apu[01-04] CPUs=96 Gres=gpu:2", "DEFAULT Gres=gpu:mi300a:2\nNodeName=apu[01-04]")],
     [("gres.conf", FIRST, "/dev/dri/renderD[128-130,131-135],/dev/dri/card0")],
     [("gres.conf", "/dev/dri/renderD128", "/dev/dri/by-path/pci-0000:02:00.0-render")],
     [("gres.conf", SECOND + " Flags=amd_gpu_env", SECOND)],
@@ -153,7 +153,8 @@ def test_other_correct_configurations(site, edits):
     ([("slurm.conf", "=Alloc", "=Serial")], "prolog", "lacks Alloc", "PrologFlags=Serial,Alloc", 3),
     ([("slurm.conf", "GresTypes=gpu", "GresTypes=nic")], "gres.count", "GresTypes lacks", "add gpu", 2),
     ([("slurm.conf", "gpu:2", "gpu:12")], "gres.count", "12 GPUs, but it has 2", "Gres=gpu:2", 5),
-    ([("gres.conf", "MultipleFiles=" + FIRST, "File=/dev/dri/renderD128")], "gres.files", "1 of the 6", "slurm gres", 2),
+    ([("gres.conf", "MultipleFiles=" + FIRST, "File=/dev/dri/renderD128")], "gres.files", "1 of the 6",
+     "slurm gres", 2),
     ([("gres.conf", "MultipleFiles", "File")], "gres.files", "1 of the 6", "slurm gres", 2),
     ([("gres.conf", ",/dev/dri/renderD141", "")], "gres.files", "5 of the 6 render nodes of 0001", "slurm gres", 3),
     ([("gres.conf", "D141", "D141,/dev/dri/renderD150")], "gres.files", "D150 does not exist", "slurm gres", 3),

@@ -98,7 +98,7 @@ int launch_run(const struct launch *launch, struct xcd_error *error)
 	const char *name = launch->arguments[0];
 	sigset_t signals;
 	sigset_t before;
-	pid_t pid;
+	pid_t pid = 0;
 
 	choose_signals(&signals);
 	sigprocmask(SIG_BLOCK, &signals, &before);
