@@ -26,7 +26,8 @@ struct criterion {
 	bool limit_is_ceiling;
 	const char *metric;	       /* which of a tool's numbers is meant, or NULL */
 	int actions;		       /* of an RVS configuration; 0 if not known */
-	const struct config *settings; /* the model's entry in the data */
+	const struct config *settings; /* the model's entry in the data, or NULL */
+	const struct config *defaults; /* what all models share */
 };
 
 /* Something that the site file, or a tolerance of our own, changes. */
@@ -45,6 +46,7 @@ struct criteria {
 	size_t count;
 	struct adjustment *adjustments;
 	size_t adjustment_count;
+	struct xcd_strings programs; /* that the selected checks need; or, if they need none, that any does */
 };
 
 /* What it points to must outlive the rulebook. */
@@ -77,5 +79,12 @@ int rulebook_criteria(const struct rulebook *rulebook, const struct xcd_model *m
 
 /* NULL if the model has no such criterion, or it is not selected. */
 const struct criterion *criteria_find(const struct criteria *criteria, const char *id);
+
+/* A key of the criterion's data. Where it is absent, these give NULL, NULL and NaN. */
+const struct config *criterion_setting(const struct criterion *criterion, const char *key);
+const char *criterion_text(const struct criterion *criterion, const char *key);
+double criterion_number(const struct criterion *criterion, const char *key);
+
+bool list_has(const struct config *list, const char *text);
 
 const char *phase_name(enum phase phase);

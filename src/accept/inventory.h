@@ -43,5 +43,8 @@ struct inventory {
 	struct inventory_gpu gpus[XCD_MAX_GPUS];
 };
 
+/* NULL if it has no GPU at this address. */
+const struct inventory_gpu *inventory_find(const struct inventory *inventory, const char *bdf);
+
 /* Succeeds also without a driver or a GPU. Returns within the host's time limit. */
 int inventory_take(struct xcd_host *host, struct inventory *inventory, struct xcd_error *error);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/judging.h"
 
+#include "accept/criteria.h"
+
 const struct cli_option judging_options[] = {
 	{ "gpu-model", "MODEL", .help = "use the criteria of this model, rather than of the one detected" },
 	{ "site", "FILE", .help = "a YAML file with the site's limits, tolerances, waivers and attestation" },
@@ -54,4 +56,13 @@ void judging_clear(struct judging *judging)
 {
 	site_clear(&judging->site);
 	selection_clear(&judging->selection);
+}
+
+int judging_rulebook(struct cli *cli, struct judging *judging, struct rulebook **rulebook)
+{
+	int status = judging_parse(cli, accept_check_ids, judging);
+	const struct rulebook_options options = { judging->model, &judging->site, &judging->selection,
+						  judging->literal };
+
+	return status ?: rulebook_new(&options, rulebook, &cli->error);
 }

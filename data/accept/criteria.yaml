@@ -1,0 +1,505 @@
+# What AMD's acceptance guide asks of a node. docs/acceptance-checks.md says how each check reads its logs.
+#
+# Sources: the guide is github.com/ROCm/system-acceptance-docs at 23e7312, with a page for each model. The lists of
+# operating systems are from ROCm's installation guide, and the numbers of actions from the configurations of
+# github.com/ROCm/ROCmValidationSuite.
+#
+# `checks` holds what the models share. A model has the checks marked `always` and those that it names, and a key under
+# its name replaces the one here.
+#
+# limit          The least value that passes, or with `ceiling` the greatest.
+# our_tolerance  In percent, where the guide's figure cannot be meant exactly. It is xcdctl's choice, for `because`.
+# metric         Which of a program's numbers the limit is for.
+# program        What must be installed for the check.
+# actions        How many the RVS configuration has.
+version: 1
+
+checks:
+  os:
+    always: true
+    phase: prerequisites
+    title: Supported operating system
+    command: cat /etc/os-release
+  rocm:
+    always: true
+    phase: prerequisites
+    title: ROCm release
+    command: cat /opt/rocm/.info/version
+  vendor:
+    always: true
+    phase: prerequisites
+    title: Compatibility, as the system's maker states it
+  tools:
+    always: true
+    phase: prerequisites
+    title: Programs that the tests need
+  kernel:
+    phase: prerequisites
+    title: Kernel release
+    command: uname -a
+
+  cmdline:
+    always: true
+    phase: health
+    title: Kernel boot arguments
+    command: cat /proc/cmdline
+  tuning:
+    phase: health
+    title: Kernel settings
+    command: >-
+      grep -H . /proc/sys/vm/compact*_{proactiveness,allowed} /sys/module/amdttm/parameters/page*;
+      ls -d /sys/firmware/acpi/tables/*
+  memory:
+    always: true
+    phase: health
+    title: Host memory
+    command: free -h
+    unit: GiB
+    our_tolerance: 3
+    because: firmware and the kernel keep part of the installed memory
+  gpus:
+    always: true
+    phase: health
+    title: GPUs on the PCI bus
+    command: "lspci -d 1002:"
+    program: lspci
+    unit: GPUs
+  driver:
+    always: true
+    phase: health
+    title: The driver has every GPU
+    source: xcdctl's addition, since lspci also lists a GPU that the driver failed to start
+    command: "lspci -d 1002: -k"
+    unit: GPUs
+  pcie:
+    always: true
+    phase: health
+    title: PCIe link speed, width and errors
+    command: "sudo lspci -d 1002: -vvv"
+    program: lspci
+    unit: links
+    gigatransfers: 32
+    width: 16
+  idle:
+    always: true
+    phase: health
+    title: Idle GPUs
+    command: amd-smi monitor -putm
+    program: amd-smi
+    unit: °C
+    limit: 85
+    ceiling: true
+    idle_mhz: 200
+  dmesg:
+    always: true
+    phase: health
+    title: Kernel log
+    command: sudo dmesg
+
+  rvs.gpup:
+    phase: validation
+    title: GPU properties
+    command: rvs -c gpup_single.conf
+    program: rvs
+  rvs.gst:
+    phase: validation
+    title: GPU stress
+    command: rvs -c MODEL/gst_single.conf
+    program: rvs
+  rvs.iet:
+    phase: validation
+    title: Power stress
+    command: rvs -c MODEL/iet_single.conf
+    program: rvs
+  rvs.mem:
+    phase: validation
+    title: GPU memory
+    command: rvs -c mem.conf -d 3
+    program: rvs
+    unit: GB/s
+    because: the guide gives only a rough figure, and its own passing example is under it
+  rvs.pebb:
+    phase: validation
+    title: PCIe bandwidth
+    command: rvs -c MODEL/pebb_single.conf
+    program: rvs
+  rvs.peqt:
+    phase: validation
+    title: PCIe qualification
+    command: sudo rvs -c peqt_single.conf
+    program: rvs
+    actions: 17
+  rvs.pbqt:
+    phase: validation
+    title: Peer-to-peer qualification
+    command: rvs -c pbqt_single.conf
+    program: rvs
+    without_bandwidth: action_7 # of pbqt_single.conf, which only lists the peers
+  agfhc:
+    phase: validation
+    title: AMD GPU Field Health Check
+
+  transferbench.a2a:
+    phase: performance
+    title: All-to-all bandwidth
+    command: TransferBench a2a
+    program: TransferBench
+    unit: GB/s
+    metric: average
+  transferbench.p2p.uni:
+    phase: performance
+    title: Peer-to-peer bandwidth, one way
+    command: TransferBench p2p
+    program: TransferBench
+    unit: GB/s
+    metric: average
+  transferbench.p2p.bi:
+    phase: performance
+    title: Peer-to-peer bandwidth, both ways
+    command: TransferBench p2p
+    program: TransferBench
+    unit: GB/s
+    metric: average
+  # A route is the source, the executor (G for a GPU's kernel, D for its DMA engine) and the destination.
+  transferbench.example.1:
+    phase: performance
+    title: Copy from GPU 0 to GPU 1
+    command: TransferBench example.cfg
+    program: TransferBench
+    unit: GB/s
+    test: 1
+    route: G0 G G1
+  transferbench.example.2:
+    phase: performance
+    title: DMA from GPU 0 to GPU 1
+    command: TransferBench example.cfg
+    program: TransferBench
+    unit: GB/s
+    test: 2
+    route: G0 D G1
+  transferbench.example.3a:
+    phase: performance
+    title: Small copy from GPU 0 to GPU 1
+    command: TransferBench example.cfg
+    program: TransferBench
+    unit: GB/s
+    test: 3
+    route: G0 G G1
+    bytes: 1048576
+  transferbench.example.3b:
+    phase: performance
+    title: Small copy from GPU 1 to GPU 0
+    command: TransferBench example.cfg
+    program: TransferBench
+    unit: GB/s
+    test: 3
+    route: G1 G G0
+    bytes: 2097152
+  transferbench.example.4:
+    phase: performance
+    title: Filling the memory of GPU 0
+    command: TransferBench example.cfg
+    program: TransferBench
+    unit: GB/s
+    test: 4
+    route: N G G0
+  transferbench.example.6:
+    phase: performance
+    title: Broadcast from GPU 0 to GPUs 0 and 1
+    command: TransferBench example.cfg
+    program: TransferBench
+    unit: GB/s
+    test: 6
+    route: G0 G G0G1
+  rccl.allreduce:
+    phase: performance
+    title: All-reduce bus bandwidth
+    command: all_reduce_perf -b 8 -e 8G -f 2 -g GPUS
+    program: all_reduce_perf
+    unit: GB/s
+    metric: in_place
+  # `types` are the names of the input type in a command or a log, and `words` those that a file's name may have.
+  rocblas.fp32:
+    phase: performance
+    title: FP32 GEMM
+    command: rocblas-bench -f gemm -r s -m 4000 -n 4000 -k 4000 --transposeA N --transposeB T
+    program: rocblas-bench
+    unit: GFLOPS
+    shape: NT 4000x4000x4000
+    types: [s, f32_r]
+  rocblas.fp16:
+    phase: performance
+    title: FP16 GEMM, which the guide calls BF16
+    command: rocblas-bench -f gemm_strided_batched_ex --a_type h ...
+    program: rocblas-bench
+    unit: GFLOPS
+    shape: NT 1024x2048x512 x5
+    alpha: 1.1
+    types: [h, f16_r]
+    words: [f16, fp16, half]
+  rocblas.int8:
+    phase: performance
+    title: INT8 GEMM
+    command: rocblas-bench -f gemm_strided_batched_ex --a_type i8_r ...
+    program: rocblas-bench
+    unit: GFLOPS
+    shape: NT 1024x2048x512 x5
+    alpha: 1
+    types: [i8_r]
+    words: [int8, i8]
+  babelstream.copy:
+    phase: performance
+    title: BabelStream Copy
+    command: hip-stream -n 50 -s 268435456
+    program: hip-stream
+    unit: MB/s
+    metric: Copy
+  babelstream.mul:
+    phase: performance
+    title: BabelStream Mul
+    command: hip-stream -n 50 -s 268435456
+    program: hip-stream
+    unit: MB/s
+    metric: Mul
+  babelstream.add:
+    phase: performance
+    title: BabelStream Add
+    command: hip-stream -n 50 -s 268435456
+    program: hip-stream
+    unit: MB/s
+    metric: Add
+  babelstream.triad:
+    phase: performance
+    title: BabelStream Triad
+    command: hip-stream -n 50 -s 268435456
+    program: hip-stream
+    unit: MB/s
+    metric: Triad
+  babelstream.dot:
+    phase: performance
+    title: BabelStream Dot
+    command: hip-stream -n 50 -s 268435456
+    program: hip-stream
+    unit: MB/s
+    metric: Dot
+
+# By ROCm release: the ID and VERSION_ID of os-release, and the models that may run each. Other releases are unknown.
+operating_systems:
+  - rocm: [6.3.2, 6.3.3]
+    systems:
+      ubuntu 24.04: all
+      ubuntu 22.04: all
+      rhel 9.5: all
+      rhel 9.4: all
+      rhel 8.10: all
+      sles 15.6: all
+      sles 15.5: all
+      debian 12: all
+      ol 8.10: [MI300X]
+      azurelinux 3.0: [MI300X]
+  - rocm: ["7.0"]
+    systems:
+      ubuntu 24.04: all
+      ubuntu 22.04: all
+      rhel 9.6: all
+      rhel 9.4: all
+      rhel 8.10: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      sles 15.7: [MI210, MI250, MI250X, MI300A, MI300X]
+      debian 12: [MI210, MI250, MI250X, MI300A, MI300X]
+      rocky 9: [MI300A, MI300X]
+      ol 9: [MI300X, MI350X, MI355X]
+      ol 8: [MI300X]
+      azurelinux 3.0: [MI300X]
+
+# In `arguments`, "a|b" is either one. `on_intel` is needed only with an Intel CPU.
+models:
+  - names: [MI325X]
+    source: AMD's acceptance guide, MI325X page
+    gpus: 8
+    rvs_folder: MI325X
+    checks:
+      rocm: {least: 6.3.2}
+      cmdline:
+        arguments: [pci=realloc=off, pci=bfsort, iommu=pt, numa_balancing=disable, modprobe.blacklist=amdgpu]
+        on_intel: intel_iommu=on
+      memory: {limit: 2560}
+      rvs.gpup: {}
+      rvs.gst: {actions: 10}
+      rvs.iet: {}
+      rvs.mem: {limit: 2000, our_tolerance: 10}
+      rvs.pebb: {actions: 3}
+      rvs.peqt: {}
+      rvs.pbqt: {}
+      transferbench.a2a: {limit: 32.9, full_mesh: true}
+      transferbench.p2p.uni: {limit: 33.9}
+      transferbench.p2p.bi: {limit: 43.9}
+      transferbench.example.1: {limit: 47.1}
+      transferbench.example.2: {limit: 48.4}
+      transferbench.example.3a: {limit: 31.9}
+      transferbench.example.3b: {limit: 38.9}
+      transferbench.example.4: {limit: 1264}
+      transferbench.example.6: {limit: 48.6}
+      rccl.allreduce: {limit: 304}
+      rocblas.fp32: {limit: 94100}
+      rocblas.fp16: {limit: 130600}
+      rocblas.int8: {limit: 162700}
+
+  - names: [MI300X]
+    source: AMD's acceptance guide, MI300X page
+    gpus: 8
+    rvs_folder: MI300X
+    checks:
+      cmdline:
+        arguments: [pci=realloc=off, iommu=pt, amd_iommu=on|intel_iommu=on]
+      memory: {limit: 1536, command: lsmem}
+      rvs.gpup: {}
+      rvs.gst: {}
+      rvs.iet: {}
+      rvs.mem: {limit: 2000, our_tolerance: 10}
+      rvs.pebb: {}
+      rvs.peqt: {}
+      rvs.pbqt: {}
+      transferbench.a2a: {limit: 32.9, full_mesh: true}
+      transferbench.p2p.uni: {limit: 33.9}
+      transferbench.p2p.bi: {limit: 43.9}
+      transferbench.example.1: {limit: 47.1}
+      transferbench.example.2: {limit: 48.4}
+      transferbench.example.3a: {limit: 31.9}
+      transferbench.example.3b: {limit: 38.9}
+      transferbench.example.4: {limit: 1264}
+      transferbench.example.6: {limit: 48.6}
+      rccl.allreduce: {limit: 304}
+      rocblas.fp32: {limit: 94100}
+      rocblas.fp16: {limit: 130600}
+      rocblas.int8: {limit: 162700}
+      babelstream.copy: {limit: 4177285}
+      babelstream.mul: {limit: 4067069}
+      babelstream.add: {limit: 3920853}
+      babelstream.triad: {limit: 3885301}
+      babelstream.dot: {limit: 3660781}
+
+  - names: [MI350X, MI355X]
+    source: AMD's acceptance guide, MI350X and MI355X pages
+    gpus: 8
+    checks:
+      rocm: {least: 7.0.1}
+      cmdline:
+        arguments: [pci=realloc=off, pci=bfsort, iommu=pt, numa_balancing=disable, modprobe.blacklist=amdgpu]
+        on_intel: intel_iommu=on
+      memory: {limit: 3072}
+      agfhc: {}
+      rccl.allreduce:
+        limit: 304
+        source: AMD's acceptance guide, MI350X and MI355X pages; its RCCL page asks for 350
+
+  - names: [MI300A]
+    source: AMD's acceptance guide, MI300A page
+    gpus: 4
+    rvs_folder: MI300A
+    checks:
+      kernel: {least: "5.18"}
+      cmdline:
+        arguments: [pci=realloc=off, numa_balancing=disable, transparent_hugepage=always]
+      tuning:
+        settings: {compaction_proactiveness: 20, compact_unevictable_allowed: 1}
+        least_per_gpu: {pages_limit: 33554432, page_pool_size: 33554432}
+        no_acpi_tables: [IVRS, DMAR]
+      memory: {limit: 512, command: lsmem}
+      rvs.gpup: {}
+      rvs.gst: {}
+      rvs.iet: {}
+      rvs.mem: {limit: 2000}
+      rvs.pebb: {}
+      rvs.peqt: {}
+      rvs.pbqt: {}
+      transferbench.a2a: {limit: 700, metric: aggregate, full_mesh: true}
+      transferbench.p2p.uni: {limit: 80}
+      transferbench.p2p.bi: {limit: 155, metric: both_ways}
+      rccl.allreduce: {limit: 230}
+      rocblas.fp32: {limit: 60000}
+      babelstream.copy: {limit: 2900000}
+      babelstream.mul: {limit: 3000000}
+      babelstream.add: {limit: 3250000}
+      babelstream.triad: {limit: 3250000}
+      babelstream.dot: {limit: 2200000}
+
+  - names: [MI250X, MI250]
+    source: AMD's acceptance guide, MI250 and MI250X page
+    gpus: 8
+    rvs_folder: MI250
+    checks:
+      cmdline:
+        arguments: [pci=realloc=off, iommu=pt]
+      memory: {limit: 1024, command: lsmem}
+      pcie: {gigatransfers: 16}
+      rvs.gpup: {}
+      rvs.gst: {}
+      rvs.iet: {}
+      rvs.mem: {limit: 1050}
+      rvs.pebb: {}
+      rvs.peqt: {}
+      rvs.pbqt: {}
+      transferbench.a2a: {limit: 800, metric: aggregate}
+      transferbench.p2p.uni: {limit: 30}
+      transferbench.p2p.bi: {limit: 55, metric: both_ways}
+      rccl.allreduce: {limit: 125}
+      rocblas.fp32: {limit: 30000}
+      babelstream.copy: {limit: 1200000}
+      babelstream.mul: {limit: 1200000}
+      babelstream.add: {limit: 1100000}
+      babelstream.triad: {limit: 1100000}
+      babelstream.dot: {limit: 1200000}
+
+  - names: [MI210]
+    source: AMD's acceptance guide, MI210 page
+    gpus: 4
+    rvs_folder: MI210
+    checks:
+      cmdline:
+        arguments: [pci=realloc=off, pci=bfsort, iommu=pt, amd_iommu=on|intel_iommu=on]
+      memory: {limit: 512, command: lsmem}
+      pcie: {gigatransfers: 16}
+      rvs.gpup: {}
+      rvs.gst: {}
+      rvs.iet: {}
+      rvs.mem: {limit: 1100, our_tolerance: 10, because: the guide gives only a rough figure}
+      rvs.pebb: {}
+      rvs.peqt: {}
+      rvs.pbqt: {}
+      transferbench.a2a: {limit: 80, metric: per_gpu}
+      transferbench.p2p.uni: {limit: 35}
+      transferbench.p2p.bi: {limit: 65, metric: both_ways}
+      rccl.allreduce: {limit: 30, limit_by_gpus: {8: 8}, metric: average}
+      rocblas.fp32: {limit: 28000}
+      babelstream.copy: {limit: 1230000}
+      babelstream.mul: {limit: 1225000}
+      babelstream.add: {limit: 1115000}
+      babelstream.triad: {limit: 1115000}
+      babelstream.dot: {limit: 1170000}
+
+  - names: [MI100]
+    source: AMD's acceptance guide, MI100 page
+    gpus: 4
+    rvs_folder: MI100
+    checks:
+      cmdline:
+        arguments: [pci=realloc=off, pci=bfsort, iommu=pt, amd_iommu=on|intel_iommu=on]
+      memory: {limit: 256, command: lsmem}
+      pcie: {gigatransfers: 16}
+      rvs.gpup: {}
+      rvs.gst: {}
+      rvs.iet: {}
+      rvs.mem: {limit: 800}
+      rvs.pebb: {}
+      rvs.peqt: {}
+      rvs.pbqt: {}
+      transferbench.a2a: {limit: 270, metric: aggregate}
+      transferbench.p2p.uni: {limit: 30}
+      transferbench.p2p.bi: {limit: 57, metric: both_ways}
+      rccl.allreduce: {limit: 72}
+      rocblas.fp32: {limit: 28000}
+      babelstream.copy: {limit: 940000}
+      babelstream.mul: {limit: 940000}
+      babelstream.add: {limit: 910000}
+      babelstream.triad: {limit: 910000}
+      babelstream.dot: {limit: 950000}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* The checks. Each looks through all of a node's logs, and records what it finds in its trial. */
+#pragma once
+
+#include "accept/checks/trial.h"
+
+/* Adds the criterion's check to the judgement. */
+void try_criterion(const struct judge *judge, const struct criterion *criterion, struct judgement *judgement);
+
+/* software.c */
+void try_os(struct trial *trial);
+void try_rocm(struct trial *trial);
+void try_kernel(struct trial *trial);
+void try_tools(struct trial *trial);
+
+/* host.c */
+void try_vendor(struct trial *trial);
+void try_memory(struct trial *trial);
+void try_tuning(struct trial *trial);
+
+/* gpus.c */
+void try_gpus(struct trial *trial);
+void try_driver(struct trial *trial);
+
+/* transferbench.c */
+void try_all_to_all(struct trial *trial);
+void try_one_way(struct trial *trial);
+void try_both_ways(struct trial *trial);
+void try_example(struct trial *trial);
+
+/* Each has a file of its own. */
+void try_cmdline(struct trial *trial);
+void try_pcie(struct trial *trial);
+void try_idle(struct trial *trial);
+void try_dmesg(struct trial *trial);
+void try_rvs(struct trial *trial);
+void try_all_reduce(struct trial *trial);
+void try_gemm(struct trial *trial);
+void try_stream(struct trial *trial);
+
+/* steps.c. What the manifest says: of steps that left no whole log, of those that crashed, and of error counters. */
+void try_unfinished_steps(struct trial *trial);
+void try_crashed_steps(struct trial *trial);
+void try_counters(struct trial *trial, enum inventory_counter fatal, enum inventory_counter mild, const char *what);

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: MIT */
+/* What is installed: the operating system, the kernel, ROCm and the test programs. */
+#include "accept/checks/checks.h"
+
+/* "7.0" takes in "7.0.2-56" but not "7.01", and "rocky 9" takes in "rocky 9.5". */
+static bool is_release_of(const char *release, const char *series)
+{
+	const char *rest = xcd_after(release, series);
+
+	return rest && !xcd_is_digit(*rest);
+}
+
+static bool is_at_least(const char *release, const char *least)
+{
+	int needed;
+
+	while (scan_int(&least, &needed)) {
+		int found = 0;
+
+		scan_int(&release, &found);
+		if (found != needed)
+			return found > needed;
+		scan_text(&least, ".");
+		scan_text(&release, ".");
+	}
+	return true;
+}
+
+static const struct config *systems_of(const struct rulebook *rulebook, const char *rocm)
+{
+	const struct config *lists = config_get(rulebook->data, "operating_systems");
+
+	for (size_t i = 0; i < lists->count; i++) {
+		const struct config *releases = config_get(lists->items[i], "rocm");
+
+		for (size_t j = 0; j < releases->count; j++) {
+			if (is_release_of(rocm, releases->items[j]->text))
+				return config_get(lists->items[i], "systems");
+		}
+	}
+	return NULL;
+}
+
+static bool is_listed(const struct config *systems, const char *system, const char *model)
+{
+	for (size_t i = 0; i < systems->count; i++) {
+		const struct config *models = systems->items[i];
+
+		if (is_release_of(system, models->key))
+			return models->kind == CONFIG_TEXT || list_has(models, model);
+	}
+	return false;
+}
+
+static bool site_accepts(const struct site *site, const char *system)
+{
+	for (size_t i = 0; i < site->operating_systems.count; i++) {
+		if (is_release_of(system, site->operating_systems.items[i]))
+			return true;
+	}
+	return false;
+}
+
+void try_os(struct trial *trial)
+{
+	const struct rulebook *rulebook = trial->judge->rulebook;
+	const struct fact *rocm = judge_first_fact(trial->judge, FACT_ROCM);
+	const struct config *systems = rocm ? systems_of(rulebook, rocm->text) : NULL;
+	const char *model = trial->judgement->criteria->model->name;
+	struct fact_cursor cursor = { 0 };
+
+	for (const struct fact *os; (os = judge_next_fact(trial->judge, FACT_OS, &cursor));) {
+		if (site_accepts(rulebook->options.site, os->text)) {
+			trial_find(trial, VERDICT_PASS, &os->place, "the site accepts %s", os->text);
+		} else if (systems) {
+			bool listed = is_listed(systems, os->text, model);
+
+			trial_find(trial, listed ? VERDICT_PASS : VERDICT_FAIL, &os->place, "ROCm %s %s %s on %s",
+				   rocm->text, listed ? "supports" : "does not support", model, os->text);
+		} else if (!rocm) {
+			if (trial_find(trial, VERDICT_UNKNOWN, &os->place, "%s, but no log names the release of ROCm",
+				       os->text))
+				check_advise(trial->check, "Save the output of: cat /opt/rocm/.info/version");
+		} else if (trial_find(trial, VERDICT_UNKNOWN, &os->place, "xcdctl has no list of systems for ROCm %s",
+				      rocm->text)) {
+			check_advise(trial->check,
+				     "If ROCm's list has %s, add it to operating_systems in the site file.", os->text);
+		}
+	}
+}
+
+static void try_release(struct trial *trial, const char *what, const char *release, const struct place *place)
+{
+	const char *least = criterion_text(trial->criterion, "least");
+
+	if (!least)
+		trial_find(trial, VERDICT_PASS, place, "%s %s; the guide names no oldest release", what, release);
+	else if (is_at_least(release, least))
+		trial_find(trial, VERDICT_PASS, place, "%s %s is %s or later", what, release, least);
+	else
+		trial_find(trial, VERDICT_FAIL, place, "%s %s is older than %s", what, release, least);
+}
+
+void try_rocm(struct trial *trial)
+{
+	struct fact_cursor cursor = { 0 };
+
+	for (const struct fact *fact; (fact = judge_next_fact(trial->judge, FACT_ROCM, &cursor));)
+		try_release(trial, "ROCm", fact->text, &fact->place);
+}
+
+void try_kernel(struct trial *trial)
+{
+	const struct inventory *inventory = judge_inventory(trial->judge, false);
+	struct place manifest = trial_manifest_place(trial);
+	struct fact_cursor cursor = { 0 };
+
+	for (const struct fact *fact; (fact = judge_next_fact(trial->judge, FACT_KERNEL, &cursor));)
+		try_release(trial, "Linux", fact->text, &fact->place);
+	if (inventory && *inventory->kernel)
+		try_release(trial, "Linux", inventory->kernel, &manifest);
+	for (size_t i = 0; i < trial->judge->log_count; i++) {
+		const struct log *log = trial->judge->logs[i];
+		const struct klog_summary *summary = log->kernel ? klog_finish(log->kernel) : NULL;
+
+		if (summary && *summary->kernel)
+			try_release(trial, "Linux", summary->kernel, &(struct place){ log->name, summary->boot_line });
+	}
+}
+
+static const struct program {
+	const char *name;
+	enum tool tool;
+} programs[] = {
+	{ "lspci", TOOL_LSPCI },
+	{ "amd-smi", TOOL_AMD_SMI },
+	{ "rvs", TOOL_RVS },
+	{ "TransferBench", TOOL_TRANSFERBENCH },
+	{ "all_reduce_perf", TOOL_RCCL },
+	{ "rocblas-bench", TOOL_ROCBLAS },
+	{ "hip-stream", TOOL_BABELSTREAM },
+};
+
+static bool needs(const struct trial *trial, const char *id, const struct program *program)
+{
+	const struct config *checks = config_get(trial->judge->rulebook->data, "checks");
+
+	for (size_t i = 0; i < checks->count; i++) {
+		const struct config *name =
+			check_id_within(checks->items[i]->key, id) ? config_get(checks->items[i], "program") : NULL;
+
+		if (name && xcd_equal(name->text, program->name))
+			return true;
+	}
+	return false;
+}
+
+/* A run enters a step as missing unless it has found the program. Loose logs show a program by its output. */
+static void try_program(struct trial *trial, const struct program *program)
+{
+	const struct manifest *manifest = trial->judge->manifest;
+	struct fact_cursor cursor = { 0 };
+	struct place proof = { 0 };
+
+	for (const struct fact *fact; (fact = judge_next_fact(trial->judge, FACT_NOT_FOUND, &cursor));) {
+		if (strstr(fact->text, program->name))
+			trial_find(trial, VERDICT_FAIL, &fact->place, "%s is not installed", program->name);
+	}
+	for (size_t i = 0; !proof.file && i < trial->judge->log_count; i++) {
+		if (trial->judge->logs[i]->tools & 1U << program->tool)
+			proof.file = trial->judge->logs[i]->name;
+	}
+	for (size_t i = 0; !proof.file && manifest && i < manifest->step_count; i++) {
+		if (manifest->steps[i].check && needs(trial, manifest->steps[i].check, program))
+			proof = trial_manifest_place(trial);
+	}
+	if (proof.file)
+		trial_find(trial, VERDICT_PASS, &proof, "every program was found");
+	else
+		trial_find(trial, VERDICT_UNKNOWN, NULL, "no log shows that %s is installed", program->name);
+}
+
+void try_tools(struct trial *trial)
+{
+	const struct criteria *criteria = trial->judgement->criteria;
+	const struct manifest *manifest = trial->judge->manifest;
+	const struct xcd_strings *needed = &criteria->programs;
+	struct place place = trial_manifest_place(trial);
+
+	for (size_t i = 0; manifest && i < manifest->step_count; i++) {
+		const struct step *step = &manifest->steps[i];
+		bool matters = criteria->count == 1 || !step->check;
+
+		for (size_t j = 0; step->outcome == STEP_MISSING && !matters && j < criteria->count; j++)
+			matters = check_id_within(criteria->items[j].id, step->check);
+		if (step->outcome == STEP_MISSING && matters)
+			trial_find(trial, VERDICT_FAIL, &place, "%s: %s", step->name,
+				   step->note ?: "its program was not found");
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		if (xcd_strings_contain(needed, programs[i].name))
+			try_program(trial, &programs[i]);
+	}
+}

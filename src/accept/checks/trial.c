@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: MIT */
+#include "accept/checks/trial.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define LAG_PERCENT 8
+#define LEAST_PEERS 3
+
+static void drop_evidence(struct check *check)
+{
+	for (size_t i = 0; i < check->evidence_count; i++) {
+		free(check->evidence[i].file);
+		free(check->evidence[i].quote);
+	}
+	free(TAKE(check->evidence));
+	check->evidence_count = 0;
+}
+
+static void cite(struct check *check, const struct place *place, bool first)
+{
+	size_t count = check->evidence_count;
+
+	if (!place || !place->file)
+		return;
+	check_cite(check, place->file, place->line, place->quote);
+	if (first && count && check->evidence_count > count) {
+		struct evidence newest = check->evidence[count];
+
+		memmove(check->evidence + 1, check->evidence, count * sizeof(newest));
+		check->evidence[0] = newest;
+	}
+}
+
+bool trial_find(struct trial *trial, enum verdict verdict, const struct place *place, const char *format, ...)
+{
+	struct check *check = trial->check;
+	char message[XCD_MESSAGE_SIZE];
+	va_list arguments;
+
+	if (check->message && verdict <= check->verdict) {
+		if (verdict == check->verdict)
+			cite(check, place, false);
+		return false;
+	}
+	if (check->message) {
+		drop_evidence(check);
+		free(TAKE(check->fix));
+	}
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	trial->tells_of_value = false;
+	cite(check, place, true);
+	return check_find(check, verdict, "%s", message);
+}
+
+bool trial_weigh(struct trial *trial, double value, const struct place *place, const char *what)
+{
+	struct check *check = trial->check;
+	bool is_ceiling = check->limit_is_ceiling;
+	bool passes = is_ceiling ? value <= check->limit : value >= check->limit;
+	enum verdict verdict = passes ? VERDICT_PASS : VERDICT_FAIL;
+
+	if (isnan(check->value) || (is_ceiling ? value > check->value : value < check->value)) {
+		check->value = value;
+		if (trial->tells_of_value && verdict == check->verdict)
+			free(TAKE(check->message));
+	}
+	if (passes ? trial_find(trial, verdict, place, "%s is %.7g %s", what, value, check->unit)
+		   : trial_find(trial, verdict, place, "%s is %.7g %s, %s the limit of %.7g", what, value, check->unit,
+				is_ceiling ? "over" : "under", check->limit))
+		trial->tells_of_value = true;
+	return passes;
+}
+
+void trial_count(struct trial *trial, size_t count, size_t needed, const char *unit)
+{
+	struct check *check = trial->check;
+
+	if (check->value - check->limit <= (double)count - (double)needed)
+		return;
+	check->value = (double)count;
+	check->limit = (double)needed;
+	check->unit = unit;
+}
+
+void trial_set_aside(struct trial *trial, double value, const struct place *place, const char *format, ...)
+{
+	char message[XCD_MESSAGE_SIZE];
+	va_list arguments;
+
+	if (trial->aside)
+		return;
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	trial->aside = xstrdup(message);
+	trial->aside_place = *place;
+	trial->aside_value = value;
+}
+
+void trial_blame(struct trial *trial, const char *bdf)
+{
+	if (bdf && *bdf && trial->check->bdfs.count < XCD_MAX_GPUS)
+		check_blame(trial->check, bdf);
+}
+
+struct measurement *trial_measure(struct trial *trial, const char *name, const char *subject, double value,
+				  const char *unit)
+{
+	struct measurement *measurement = APPEND(trial->judgement->measurements, trial->judgement->measurement_count);
+
+	measurement->check = trial->criterion->id;
+	measurement->value = value;
+	measurement->unit = unit;
+	xcd_copy(measurement->name, sizeof(measurement->name), name);
+	xcd_copy(measurement->subject, sizeof(measurement->subject), subject);
+	return measurement;
+}
+
+static int compare_numbers(const void *first, const void *second)
+{
+	double left = *(const double *)first;
+	double right = *(const double *)second;
+
+	return (left > right) - (left < right);
+}
+
+static double median_of(const struct measurement *peers, size_t count)
+{
+	AUTO_FREE double *values = xcalloc(count, sizeof(*values));
+
+	for (size_t i = 0; i < count; i++)
+		values[i] = peers[i].value;
+	qsort(values, count, sizeof(*values), compare_numbers);
+	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+void trial_compare(struct trial *trial, size_t first)
+{
+	const double share = (100 - LAG_PERCENT) / 100.0;
+	struct measurement *all = trial->judgement->measurements;
+	size_t end = trial->judgement->measurement_count;
+	struct laggard *worst = &trial->laggard;
+	struct laggard found = { .measurement = first };
+	double highest = 0;
+
+	for (size_t i = first; i < end; i++) {
+		all[i].is_performance = true;
+		highest = MAX(highest, all[i].value);
+		if (all[i].value < all[found.measurement].value)
+			found.measurement = i;
+	}
+	if (end - first < LEAST_PEERS || all[found.measurement].value >= highest * share)
+		return;
+	found.median = median_of(all + first, end - first);
+	for (size_t i = first; i < end; i++)
+		found.count += all[i].value < found.median * share;
+	if (found.count && (!worst->count || all[found.measurement].value / found.median <
+						     all[worst->measurement].value / worst->median))
+		*worst = found;
+}
+
+static void warn_of_laggard(struct trial *trial)
+{
+	const struct laggard *laggard = &trial->laggard;
+	const struct measurement *slowest = &trial->judgement->measurements[laggard->measurement];
+	char others[64] = "";
+
+	if (laggard->count > 1)
+		xcd_format(others, sizeof(others), "; %zu more lag%s", laggard->count - 1,
+			   laggard->count == 2 ? "s" : "");
+	xcd_warn(&trial->judgement->warnings, "lagging", "%s: %s has %.7g %s, %.0f %% under the median of %.7g%s",
+		 slowest->check, *slowest->subject ? slowest->subject : "one GPU", slowest->value, slowest->unit,
+		 100 * (1 - slowest->value / laggard->median), laggard->median, others);
+}
+
+void trial_close(struct trial *trial)
+{
+	AUTO_FREE char *aside = trial->aside;
+	struct check *check = trial->check;
+
+	if (aside && !check->message) {
+		trial_find(trial, VERDICT_UNKNOWN, &trial->aside_place, "%s", aside);
+		if (!isnan(trial->aside_value))
+			check->value = trial->aside_value;
+	} else if (aside && check->verdict == VERDICT_PASS) {
+		xcd_warn(&trial->judgement->warnings, "not_counted", "%s: %s:%zu does not count: %s", check->id,
+			 trial->aside_place.file, trial->aside_place.line, aside);
+	}
+	if (!check->message)
+		check_find(check, VERDICT_UNKNOWN, "no log shows it");
+	if (check->verdict == VERDICT_UNKNOWN && !check->fix && trial->criterion->command)
+		check_advise(check, "Save the whole output of: %s", trial->criterion->command);
+	if (trial->laggard.count && check->verdict != VERDICT_FAIL)
+		warn_of_laggard(trial);
+}
+
+struct place trial_manifest_place(const struct trial *trial)
+{
+	return (struct place){ .file = trial->judge->manifest_path };
+}

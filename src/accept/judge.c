@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: MIT */
+#include <math.h>
+
+#include "accept/checks/checks.h"
+
+struct judge *judge_new(const struct rulebook *rulebook)
+{
+	struct judge *judge = xcalloc(1, sizeof(*judge));
+
+	judge->rulebook = rulebook;
+	judge->kernel_options.literal = rulebook->options.literal;
+	return judge;
+}
+
+void judge_free(struct judge *judge)
+{
+	for (size_t i = 0; i < judge->log_count; i++)
+		log_free(judge->logs[i]);
+	manifest_free_at(&judge->manifest);
+	free(judge->logs);
+	free(judge->manifest_path);
+	free(judge->spans);
+	free(judge);
+}
+
+void judgement_free(struct judgement *judgement)
+{
+	for (size_t i = 0; i < judgement->property_count; i++)
+		free(judgement->properties[i].value);
+	checks_clear(&judgement->checks);
+	manifest_free_at(&judgement->manifest);
+	free(judgement->measurements);
+	free(judgement->matrices);
+	free(judgement->properties);
+	free(judgement);
+}
+
+const char *judgement_property(const struct judgement *judgement, const char *name)
+{
+	for (size_t i = 0; i < judgement->property_count; i++) {
+		if (xcd_equal(judgement->properties[i].name, name))
+			return judgement->properties[i].value;
+	}
+	return NULL;
+}
+
+double judgement_margin(const struct check *check)
+{
+	if (check->limit == 0)
+		return NAN;
+	return 100 * (check->limit_is_ceiling ? check->limit - check->value : check->value - check->limit) /
+	       check->limit;
+}
+
+/* The first fact that names a model other than this one, which may be NULL. */
+static const struct fact *other_model(const struct judge *judge, const struct xcd_model *model)
+{
+	struct fact_cursor cursor = { 0 };
+	const struct fact *fact;
+
+	do
+		fact = judge_next_fact(judge, FACT_MODEL, &cursor);
+	while (fact && (!model_of_pci_id((unsigned)fact->number) ||
+			(model && model_has_pci_id(model, (unsigned)fact->number))));
+	return fact;
+}
+
+static int choose_model(const struct judge *judge, const struct xcd_model **model, struct xcd_error *error)
+{
+	*model = judge->rulebook->options.model;
+	if (*model)
+		return 0;
+	if (judge->manifest && judge->manifest->model)
+		return xcd_model_find(judge->manifest->model, model, error);
+
+	const struct fact *first = other_model(judge, NULL);
+	if (!first)
+		return xcd_fail(error, -ENODATA, "no log names the model of the GPUs; give it with --gpu-model");
+	*model = model_of_pci_id((unsigned)first->number);
+
+	const struct fact *second = other_model(judge, *model);
+	if (second)
+		return xcd_fail(error, -ENODATA, "%s names %s, but %s names %s; judge one node, or give --gpu-model",
+				first->place.file, (*model)->name, second->place.file,
+				model_of_pci_id((unsigned)second->number)->name);
+	return 0;
+}
+
+static void take_stock(const struct judge *judge, struct judgement *judgement)
+{
+	const struct xcd_model *model = judgement->criteria->model;
+	const struct fact *other = other_model(judge, model);
+	const struct manifest *manifest = judge->manifest;
+
+	if (manifest && (manifest->synthetic || xcd_equal(manifest->source ?: "", "simulated")))
+		xcd_warn(&judgement->warnings, manifest->synthetic ? "synthetic" : "simulated",
+			 "these logs are %s, and speak of no real GPU",
+			 manifest->synthetic ? "synthetic" : "of a simulated node");
+	if (other)
+		xcd_warn(&judgement->warnings, "other_model", "%s:%zu names %s, but the criteria are those of %s",
+			 other->place.file, other->place.line, model_of_pci_id((unsigned)other->number)->name,
+			 model->name);
+	for (size_t i = 0; i < judge->log_count; i++)
+		judgement->log_count += judge->logs[i]->tools != 0;
+}
+
+static void warn_of_strangers(const struct judge *judge, struct xcd_warnings *warnings)
+{
+	for (size_t i = 0; i < judge->log_count; i++) {
+		const struct log *log = judge->logs[i];
+
+		if (!log->tools && !log->step)
+			xcd_warn(warnings, "unrecognised_log", "%s %s", log->name,
+				 log->line ? "holds nothing that a check reads" : "is empty");
+	}
+	xcd_warnings_merge(warnings, &judge->warnings);
+}
+
+int judge_finish(struct judge *judge, struct judgement **result, struct xcd_error *error)
+{
+	const struct criteria *criteria = NULL;
+	const struct xcd_model *model;
+
+	int status = choose_model(judge, &model, error);
+	if (status == 0)
+		status = rulebook_criteria(judge->rulebook, model, &criteria, error);
+	if (status < 0)
+		return status;
+
+	struct judgement *judgement = xcalloc(1, sizeof(*judgement));
+	judgement->rulebook = judge->rulebook;
+	judgement->criteria = criteria;
+	take_stock(judge, judgement);
+	for (size_t i = 0; i < criteria->count; i++)
+		try_criterion(judge, &criteria->items[i], judgement);
+	site_waive(judge->rulebook->options.site, &judgement->checks);
+	judge_properties(judge, judgement);
+	warn_of_strangers(judge, &judgement->warnings);
+	judgement->verdict = checks_verdict(&judgement->checks);
+	judgement->manifest = TAKE(judge->manifest);
+	*result = judgement;
+	return 0;
+}
+
+int judge_path(const struct rulebook *rulebook, const char *path, struct judgement **result, struct xcd_error *error)
+{
+	AUTO_JUDGE struct judge *judge = judge_new(rulebook);
+
+	return judge_add_path(judge, path, error) ?: judge_finish(judge, result, error);
+}

@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: MIT */
+#include "accept/lines.h"
+
+#define HOST_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+#define MOST_TABLES 1000
+
+static bool (*const readers[])(struct log *log, const char *line) = {
+	[TOOL_SYSTEM] = read_system,   [TOOL_RVS] = read_rvs,		[TOOL_LSPCI] = read_lspci,
+	[TOOL_AMD_SMI] = read_amd_smi, [TOOL_ROCMINFO] = read_rocminfo, [TOOL_TRANSFERBENCH] = read_transferbench,
+	[TOOL_RCCL] = read_rccl,       [TOOL_ROCBLAS] = read_rocblas,	[TOOL_BABELSTREAM] = read_babelstream,
+};
+
+/* Removes colour codes, window titles, byte order marks and NULs, and makes a newline of a lone CR. */
+static size_t clean(char *data, size_t size)
+{
+	const char *end = data + size;
+	char *to = data;
+
+	if (!memchr(data, '\033', size) && !memchr(data, '\r', size) && !memchr(data, '\0', size) &&
+	    !memchr(data, '\xef', size))
+		return size;
+
+	/* The data ends in a newline, at which each look ahead stops. */
+	for (const char *from = data; from < end; from++) {
+		if (from[0] == '\033' && from[1] == '[') {
+			for (from += 2; *from >= ' ' && *from < '@';)
+				from++;
+			from -= *from == '\n';
+		} else if (from[0] == '\033' && from[1] == ']') {
+			while (*from != '\a' && from[1] != '\n')
+				from++;
+		} else if (from[0] == '\xef' && from[1] == '\xbb' && from[2] == '\xbf') {
+			from += 2;
+		} else if (from[0] == '\r') {
+			if (from[1] != '\n' && from[1] != '\r')
+				*to++ = '\n';
+		} else if (from[0]) {
+			*to++ = *from;
+		}
+	}
+	return to - data;
+}
+
+/* Open MPI's "[1,0]<stdout>:", MPICH's "[0] " and srun's "0: ". */
+static const char *skip_rank(const char *line)
+{
+	const char *cursor = line + (*line == '[');
+	int rank;
+
+	if (!xcd_is_digit(*cursor) || !scan_int(&cursor, &rank))
+		return line;
+	if (*cursor == (*line == '[' ? ']' : ':') && (!cursor[1] || xcd_is_blank(cursor[1])))
+		return skip_blanks(cursor + 1);
+	if (*cursor != ',' || !scan_past(&cursor, "]<std") || !scan_past(&cursor, ">"))
+		return line;
+	return skip_blanks(cursor + (*cursor == ':'));
+}
+
+/* Of "node01" in "node01: ". A capitalised word, such as "Executor", is a tool's own label. */
+static size_t host_length(const char *line)
+{
+	size_t length = strspn(line, HOST_LETTERS);
+
+	if (line[length] != ':' || (line[length + 1] && !xcd_is_blank(line[length + 1])))
+		return 0;
+	return *line != xcd_lower(*line) && strcspn(line, "0123456789-.") >= length ? 0 : length;
+}
+
+/* What follows "$ ", "user@host:~$ " or "[root@host ~]# ", or NULL. A bare "# " is a comment of rccl-tests too. */
+static const char *pasted_command(const char *line)
+{
+	const char *cursor = line;
+
+	if (scan_text(&cursor, "$ ") || scan_text(&cursor, "CMD: ") || scan_text(&cursor, "+ "))
+		return cursor;
+	if (starts_with(line, "# sudo ") || starts_with(line, "# dmesg") || starts_with(line, "# free"))
+		return line + strlen("# ");
+	if (*line == '(')
+		scan_past(&cursor, ") ");
+	cursor += *cursor == '[';
+	if (cursor[strspn(cursor, HOST_LETTERS)] != '@')
+		return NULL;
+	cursor += strcspn(cursor, "$#>%");
+	return *cursor && (!cursor[1] || cursor[1] == ' ') ? skip_blanks(cursor + 1) : NULL;
+}
+
+static void start_kernel_log(struct lines *lines)
+{
+	const struct step *step = lines->log->step;
+	struct klog_options options = *lines->kernel_options;
+
+	/* A later copy repeats what the one before it holds. */
+	if (step && step->recheck && step->klog_before.time_us >= 0)
+		options.after = &step->klog_before;
+
+	struct klog *kernel = klog_new(&options);
+	for (size_t i = 0; lines->inventory && i < lines->inventory->gpu_count; i++) {
+		const struct inventory_gpu *gpu = &lines->inventory->gpus[i];
+
+		klog_add_gpu(kernel, gpu->bdf);
+		for (size_t hop = 1; hop < gpu->link_count; hop++)
+			klog_add_bridge(kernel, gpu->links[hop].bdf, gpu->bdf);
+	}
+	lines->log->kernel = kernel;
+}
+
+static void read_kernel_line(struct lines *lines, const char *line)
+{
+	struct log *log = lines->log;
+
+	if (!log->kernel)
+		start_kernel_log(lines);
+
+	/* The lines of other tools go in as empty ones, to keep the numbering. */
+	while (++lines->kernel_lines < log->line)
+		klog_feed(log->kernel, "\n", 1);
+	klog_feed(log->kernel, line, strlen(line));
+	klog_feed(log->kernel, "\n", 1);
+	lines->tool = TOOL_KERNEL;
+	log->tools |= 1U << TOOL_KERNEL;
+}
+
+static bool is_kernel_line(const char *line)
+{
+	return starts_with(line, "Linux version ") || klog_is_message(line);
+}
+
+static bool offer(struct lines *lines, const char *line)
+{
+	struct log *log = lines->log;
+
+	if (lines->tool != TOOL_KERNEL && readers[lines->tool](log, line)) {
+		log->tools |= 1U << lines->tool;
+		return true;
+	}
+	if (is_kernel_line(line)) {
+		read_kernel_line(lines, line);
+		return true;
+	}
+	for (enum tool tool = 0; tool < ARRAY_SIZE(readers); tool++) {
+		if (tool != lines->tool && readers[tool](log, line)) {
+			lines->tool = tool;
+			log->tools |= 1U << tool;
+			return true;
+		}
+	}
+
+	const char *command = pasted_command(line);
+	if (command) {
+		log->command = log_keep(log, command);
+		lines->tool = TOOL_SYSTEM;
+	}
+	return command;
+}
+
+/* "node01: " looks just like "Mem: ", so it counts as a host only where the line makes sense without it. */
+static int read_line(struct lines *lines, const char *line, struct xcd_error *error)
+{
+	const char *rest = *lines->host ? xcd_after(line, lines->host) : NULL;
+
+	line = skip_rank(rest ? skip_blanks(rest) : line);
+	if (!*line || offer(lines, line))
+		return 0;
+
+	size_t length = rest ? 0 : host_length(line);
+	rest = length ? skip_rank(skip_blanks(line + length + 1)) : "";
+	if (!*rest || !offer(lines, rest)) {
+		if (lines->tool == TOOL_KERNEL)
+			read_kernel_line(lines, line);
+		return 0;
+	}
+	if (lines->tool == TOOL_KERNEL || length + 2 > sizeof(lines->host))
+		return 0;
+	if (*lines->host)
+		return xcd_fail(error, -EBADMSG,
+				"%s:%zu: holds the output of both %.*s and %.*s; split it with dshbak -d",
+				lines->log->name, lines->log->line, (int)strlen(lines->host) - 1, lines->host,
+				(int)length, line);
+	memcpy(lines->host, line, length + 1);
+	return 0;
+}
+
+/* A kernel log can be huge, so lines that start with the same time stamp as the last go to its reader in one piece. */
+static char *pass_kernel_lines(struct lines *lines, char *start, const char *end)
+{
+	char *next = start;
+
+	while (end - next > (ptrdiff_t)sizeof(lines->kernel_start) &&
+	       memcmp(next, lines->kernel_start, sizeof(lines->kernel_start)) == 0) {
+		next = (char *)rawmemchr(next, '\n') + 1;
+		lines->kernel_lines++;
+	}
+	klog_feed(lines->log->kernel, start, next - start);
+	lines->log->line = lines->kernel_lines;
+	return next;
+}
+
+static void note_kernel_start(struct lines *lines, const char *line, size_t length)
+{
+	bool tells = lines->tool == TOOL_KERNEL && lines->kernel_lines == lines->log->line &&
+		     length > sizeof(lines->kernel_start) && *line && !xcd_is_blank(*line) && !host_length(line) &&
+		     skip_rank(line) == line && klog_is_message(line);
+
+	memset(lines->kernel_start, 0, sizeof(lines->kernel_start));
+	if (tells)
+		memcpy(lines->kernel_start, line, sizeof(lines->kernel_start));
+}
+
+int lines_dispatch(struct lines *lines, char *data, size_t size, struct xcd_error *error)
+{
+	const char *end = data + clean(data, size);
+	struct log *log = lines->log;
+
+	for (char *line = data; line < end;) {
+		if (*lines->kernel_start) {
+			line = pass_kernel_lines(lines, line, end);
+			if (line == end)
+				break;
+		}
+
+		char *newline = rawmemchr(line, '\n');
+		char *last = newline;
+		while (last > line && xcd_is_blank(last[-1]))
+			last--;
+		*last = '\0';
+		log->line++;
+
+		int status = read_line(lines, skip_blanks(line), error);
+		if (status < 0)
+			return status;
+		note_kernel_start(lines, line, last - line);
+		line = newline + 1;
+	}
+	if (log->texts.count > MOST_KEPT_LINES || log->table_count > MOST_TABLES)
+		return xcd_fail(error, -EFBIG, "%s holds more than %d results or %d tables, which no one run gives",
+				log->name, MOST_KEPT_LINES, MOST_TABLES);
+	return 0;
+}

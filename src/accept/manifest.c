@@ -1,0 +1,356 @@
+/* SPDX-License-Identifier: MIT */
+/* One table for each structure describes its keys, for reading and writing alike. */
+#include "accept/manifest.h"
+
+#include <math.h>
+
+#include "core/base/text.h"
+#include "support/render/json.h"
+#include "support/util/alloc.h"
+#include "support/util/input.h"
+#include "support/util/output.h"
+
+#define FORMAT_NAME "xcdctl-accept-run"
+#define DEEPEST_NESTING 10
+#define MOST_STEPS 4096
+
+enum field_type {
+	FIELD_TEXT,  /* char *, allocated */
+	FIELD_CHARS, /* char[] */
+	FIELD_BOOL,
+	FIELD_INT, /* of 4 or 8 bytes; null is negative, and leaves what was there */
+	FIELD_REAL,
+};
+
+struct field {
+	const char *key;
+	enum field_type type;
+	size_t offset;
+	size_t size;
+};
+
+#define FIELD(structure, key, type, member) \
+	{ \
+		key, FIELD_##type, offsetof(struct structure, member), sizeof(((struct structure *)0)->member) \
+	}
+
+static const struct field manifest_fields[] = {
+	FIELD(manifest, "node", TEXT, node),	     FIELD(manifest, "model", TEXT, model),
+	FIELD(manifest, "source", TEXT, source),     FIELD(manifest, "synthetic", BOOL, synthetic),
+	FIELD(manifest, "started", TEXT, started),   FIELD(manifest, "boot_id", TEXT, boot_id),
+	FIELD(manifest, "snapshot", TEXT, snapshot), { 0 },
+};
+
+static const struct field step_fields[] = {
+	FIELD(step, "name", TEXT, name),
+	FIELD(step, "check", TEXT, check),
+	FIELD(step, "log", TEXT, log),
+	FIELD(step, "command", TEXT, command),
+	FIELD(step, "note", TEXT, note),
+	FIELD(step, "status", INT, status),
+	FIELD(step, "gpu", INT, gpu),
+	FIELD(step, "lines", INT, lines),
+	FIELD(step, "started", TEXT, started),
+	FIELD(step, "duration_ms", INT, duration_ms),
+	FIELD(step, "stress", BOOL, stress),
+	FIELD(step, "recheck", BOOL, recheck),
+	FIELD(step, "klog_before_sequence", INT, klog_before.sequence),
+	FIELD(step, "klog_before_us", INT, klog_before.time_us),
+	FIELD(step, "klog_after_sequence", INT, klog_after.sequence),
+	FIELD(step, "klog_after_us", INT, klog_after.time_us),
+	{ 0 },
+};
+
+static const struct field inventory_fields[] = {
+	FIELD(inventory, "kernel", CHARS, kernel),
+	FIELD(inventory, "driver", CHARS, driver),
+	FIELD(inventory, "cpu_vendor", CHARS, cpu_vendor),
+	{ 0 },
+};
+
+static const struct field gpu_fields[] = {
+	FIELD(inventory_gpu, "bdf", CHARS, bdf),
+	FIELD(inventory_gpu, "pci_id", INT, pci_id),
+	FIELD(inventory_gpu, "bound", BOOL, bound),
+	FIELD(inventory_gpu, "devices", INT, devices),
+	FIELD(inventory_gpu, "kfd_id", INT, kfd_id),
+	FIELD(inventory_gpu, "vbios", CHARS, vbios),
+	FIELD(inventory_gpu, "firmware", CHARS, firmware),
+	FIELD(inventory_gpu, "ras_uncorrectable", INT, counters[COUNTER_RAS_UNCORRECTABLE]),
+	FIELD(inventory_gpu, "ras_correctable", INT, counters[COUNTER_RAS_CORRECTABLE]),
+	FIELD(inventory_gpu, "pcie_uncorrectable", INT, counters[COUNTER_PCIE_UNCORRECTABLE]),
+	FIELD(inventory_gpu, "pcie_correctable", INT, counters[COUNTER_PCIE_CORRECTABLE]),
+	{ 0 },
+};
+
+static const struct field link_fields[] = {
+	FIELD(inventory_link, "bdf", CHARS, bdf),
+	FIELD(inventory_link, "gigatransfers", REAL, gigatransfers),
+	FIELD(inventory_link, "width", INT, width),
+	{ 0 },
+};
+
+static const char *const outcome_names[] = {
+	[STEP_PENDING] = "pending", [STEP_RUNNING] = "running",	  [STEP_INTERRUPTED] = "interrupted",
+	[STEP_EXITED] = "exited",   [STEP_SIGNALED] = "signaled", [STEP_TIMED_OUT] = "timed_out",
+	[STEP_FLOODED] = "flooded", [STEP_MISSING] = "missing",
+};
+
+const char *step_outcome_name(enum step_outcome outcome)
+{
+	return outcome_names[outcome];
+}
+
+struct manifest *manifest_new(void)
+{
+	return xcalloc(1, sizeof(struct manifest));
+}
+
+static void free_fields(const struct field *field, void *structure)
+{
+	for (; field->key; field++) {
+		if (field->type == FIELD_TEXT)
+			xcd_free_at((char *)structure + field->offset);
+	}
+}
+
+void manifest_free(struct manifest *manifest)
+{
+	for (size_t i = 0; i < manifest->step_count; i++)
+		free_fields(step_fields, &manifest->steps[i]);
+	free_fields(manifest_fields, manifest);
+	free(manifest->steps);
+	free(manifest);
+}
+
+struct step *manifest_add_step(struct manifest *manifest, const char *name)
+{
+	struct step *step = APPEND(manifest->steps, manifest->step_count);
+
+	*step = (struct step){ xstrdup(name), .gpu = -1, .klog_before = { -1, -1 }, .klog_after = { -1, -1 } };
+	return step;
+}
+
+struct step *manifest_find_step(const struct manifest *manifest, const char *name)
+{
+	for (size_t i = 0; i < manifest->step_count; i++) {
+		if (xcd_equal(manifest->steps[i].name, name))
+			return &manifest->steps[i];
+	}
+	return NULL;
+}
+
+static void write_fields(const struct field *field, const void *structure, json_object *object)
+{
+	for (; field->key; field++) {
+		const void *member = (const char *)structure + field->offset;
+
+		if (field->type == FIELD_TEXT)
+			json_add_text(object, field->key, *(char *const *)member);
+		else if (field->type == FIELD_CHARS)
+			json_add_text(object, field->key, *(const char *)member ? member : NULL);
+		else if (field->type == FIELD_BOOL)
+			json_add_bool(object, field->key, *(const bool *)member);
+		else if (field->type == FIELD_REAL)
+			json_add_number(object, field->key, *(const double *)member);
+		else if (field->size == sizeof(int))
+			json_add_index(object, field->key, *(const int *)member);
+		else
+			json_add_index(object, field->key, *(const int64_t *)member);
+	}
+}
+
+static void write_inventory(const struct inventory *inventory, json_object *document, const char *key)
+{
+	if (!inventory->taken) {
+		json_add_null(document, key);
+		return;
+	}
+
+	json_object *object = json_add_object(document, key);
+	write_fields(inventory_fields, inventory, object);
+
+	json_object *gpus = json_add_array(object, "gpus");
+	for (size_t i = 0; i < inventory->gpu_count; i++) {
+		json_object *gpu = json_add_object(gpus, NULL);
+
+		write_fields(gpu_fields, &inventory->gpus[i], gpu);
+
+		json_object *links = json_add_array(gpu, "links");
+		for (size_t hop = 0; hop < inventory->gpus[i].link_count; hop++)
+			write_fields(link_fields, &inventory->gpus[i].links[hop], json_add_object(links, NULL));
+	}
+}
+
+int manifest_save(const struct manifest *manifest, const char *folder, struct xcd_error *error)
+{
+	AUTO_JSON json_object *document = must(json_object_new_object());
+	AUTO_FREE char *path = xasprintf("%s/" MANIFEST_NAME, folder);
+	AUTO_OUTPUT struct output output = { 0 };
+
+	json_add_text(document, "format", FORMAT_NAME);
+	json_add_int(document, "version", MANIFEST_VERSION);
+	write_fields(manifest_fields, manifest, document);
+
+	json_object *steps = json_add_array(document, "steps");
+	for (size_t i = 0; i < manifest->step_count; i++) {
+		json_object *step = json_add_object(steps, NULL);
+
+		write_fields(step_fields, &manifest->steps[i], step);
+		json_add_text(step, "outcome", step_outcome_name(manifest->steps[i].outcome));
+	}
+	write_inventory(&manifest->before, document, "before");
+	write_inventory(&manifest->after, document, "after");
+
+	int status = output_open(&output, path, error);
+	if (status < 0)
+		return status;
+	json_print(document, output.stream);
+	return output_commit(&output, error);
+}
+
+static bool read_field(const struct field *field, json_object *value, void *member)
+{
+	static const json_type types[] = {
+		[FIELD_TEXT] = json_type_string, [FIELD_CHARS] = json_type_string, [FIELD_BOOL] = json_type_boolean,
+		[FIELD_INT] = json_type_int,	 [FIELD_REAL] = json_type_double,
+	};
+
+	if (!json_object_is_type(value, types[field->type]) &&
+	    !(field->type == FIELD_REAL && json_object_is_type(value, json_type_int)))
+		return false;
+	if (field->type == FIELD_TEXT) {
+		xcd_free_at(member);
+		*(char **)member = xstrdup(json_object_get_string(value));
+	} else if (field->type == FIELD_CHARS) {
+		xcd_copy(member, field->size, json_object_get_string(value));
+	} else if (field->type == FIELD_BOOL) {
+		*(bool *)member = json_object_get_boolean(value);
+	} else if (field->type == FIELD_REAL) {
+		*(double *)member = json_object_get_double(value);
+		return isfinite(*(double *)member);
+	} else if (field->size == sizeof(int)) {
+		*(int *)member = json_object_get_int(value);
+	} else {
+		*(int64_t *)member = json_object_get_int64(value);
+	}
+	return true;
+}
+
+static int read_fields(const struct field *field, json_object *object, void *structure, struct xcd_error *error)
+{
+	if (!json_object_is_type(object, json_type_object))
+		return xcd_fail(error, -EBADMSG, "an object with '%s' was expected", field->key);
+	for (; field->key; field++) {
+		json_object *value = json_object_object_get(object, field->key);
+
+		if (value && !read_field(field, value, (char *)structure + field->offset))
+			return xcd_fail(error, -EBADMSG, "'%s' has a value of the wrong type", field->key);
+	}
+	return 0;
+}
+
+static int get_list(json_object *object, const char *key, size_t most, json_object **list, size_t *count,
+		    struct xcd_error *error)
+{
+	*list = json_object_object_get(object, key);
+	if (!json_object_is_type(*list, json_type_array) || json_object_array_length(*list) > most)
+		return xcd_fail(error, -EBADMSG, "'%s' must be a list of at most %zu", key, most);
+	*count = json_object_array_length(*list);
+	return 0;
+}
+
+static int read_gpu(json_object *object, struct inventory_gpu *gpu, struct xcd_error *error)
+{
+	json_object *links = NULL;
+
+	for (size_t i = 0; i < COUNTER_COUNT; i++)
+		gpu->counters[i] = -1;
+
+	int status = read_fields(gpu_fields, object, gpu, error)
+			     ?: get_list(object, "links", INVENTORY_MOST_LINKS, &links, &gpu->link_count, error);
+	for (size_t i = 0; status == 0 && i < gpu->link_count; i++)
+		status = read_fields(link_fields, json_object_array_get_idx(links, i), &gpu->links[i], error);
+	return status;
+}
+
+static int read_inventory(json_object *object, struct inventory *inventory, struct xcd_error *error)
+{
+	json_object *gpus = NULL;
+
+	if (!object)
+		return 0;
+
+	int status = read_fields(inventory_fields, object, inventory, error)
+			     ?: get_list(object, "gpus", XCD_MAX_GPUS, &gpus, &inventory->gpu_count, error);
+	for (size_t i = 0; status == 0 && i < inventory->gpu_count; i++)
+		status = read_gpu(json_object_array_get_idx(gpus, i), &inventory->gpus[i], error);
+	inventory->taken = true;
+	return status;
+}
+
+static const char *text_at(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key)) ?: "";
+}
+
+static int read_step(json_object *object, struct step *step, struct xcd_error *error)
+{
+	int status = read_fields(step_fields, object, step, error);
+
+	if (status < 0)
+		return status;
+	if (!*step->name)
+		return xcd_fail(error, -EBADMSG, "a step has no name");
+	for (size_t i = 0; i < ARRAY_SIZE(outcome_names); i++) {
+		step->outcome = i;
+		if (xcd_equal(text_at(object, "outcome"), outcome_names[i]))
+			return 0;
+	}
+	return xcd_fail(error, -EBADMSG, "step '%s' has no known outcome", step->name);
+}
+
+static int read_document(json_object *document, struct manifest *manifest, struct xcd_error *error)
+{
+	json_object *steps = NULL;
+	size_t count = 0;
+	int version;
+
+	if (!xcd_equal(text_at(document, "format"), FORMAT_NAME))
+		return xcd_fail(error, -EBADMSG, "this is not the manifest of an acceptance run; move it away");
+	if (xcd_parse_int(text_at(document, "version"), &version) < 0 || version < 1 || version > MANIFEST_VERSION)
+		return xcd_fail(error, -EBADMSG, "its version is '%s', and this xcdctl reads up to %d",
+				text_at(document, "version"), MANIFEST_VERSION);
+
+	int status = read_fields(manifest_fields, document, manifest, error)
+			     ?: get_list(document, "steps", MOST_STEPS, &steps, &count, error);
+	for (size_t i = 0; status == 0 && i < count; i++)
+		status = read_step(json_object_array_get_idx(steps, i), manifest_add_step(manifest, ""), error);
+	status = status ?: read_inventory(json_object_object_get(document, "before"), &manifest->before, error);
+	return status ?: read_inventory(json_object_object_get(document, "after"), &manifest->after, error);
+}
+
+int manifest_parse(const char *name, const char *text, struct manifest **result, struct xcd_error *error)
+{
+	json_tokener *tokener = must(json_tokener_new_ex(DEEPEST_NESTING));
+	AUTO_JSON json_object *document = json_tokener_parse_ex(tokener, text, -1);
+	enum json_tokener_error problem = json_tokener_get_error(tokener);
+	AUTO_MANIFEST struct manifest *manifest = manifest_new();
+	struct xcd_error cause;
+
+	json_tokener_free(tokener);
+	if (problem != json_tokener_success)
+		return xcd_fail(error, -EBADMSG, "%s is not valid JSON: %s", name, json_tokener_error_desc(problem));
+	if (read_document(document, manifest, &cause) < 0)
+		return xcd_fail(error, -EBADMSG, "%s: %s", name, cause.message);
+	*result = TAKE(manifest);
+	return 0;
+}
+
+int manifest_load(const char *folder, struct manifest **result, struct xcd_error *error)
+{
+	AUTO_FREE char *path = xasprintf("%s/" MANIFEST_NAME, folder);
+	AUTO_FREE char *text = NULL;
+
+	return input_read_text(path, MANIFEST_SIZE_LIMIT, &text, error) ?: manifest_parse(path, text, result, error);
+}

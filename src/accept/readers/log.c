@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+#include "accept/readers/log.h"
+
+#define LONGEST_QUOTE 400
+
+struct log *log_new(const char *name, const struct step *step)
+{
+	struct log *log = xcalloc(1, sizeof(*log));
+
+	log->name = xstrdup(name);
+	log->step = step;
+	log->command = step ? step->command : NULL;
+	return log;
+}
+
+void log_free(struct log *log)
+{
+	for (size_t i = 0; i < log->action_count; i++)
+		free(log->actions[i].results);
+	klog_free_at(&log->kernel);
+	xcd_strings_clear(&log->texts);
+	free(log->facts);
+	free(log->functions);
+	free(log->monitor_rows);
+	free(log->actions);
+	free(log->tables);
+	free(log->transfers);
+	free(log->collectives);
+	free(log->gemms);
+	free(log->name);
+	free(log);
+}
+
+const char *log_keep(struct log *log, const char *text)
+{
+	xstrings_add(&log->texts, text);
+	return log->texts.items[log->texts.count - 1];
+}
+
+struct place log_place(struct log *log, const char *line)
+{
+	char quote[LONGEST_QUOTE];
+
+	xcd_copy(quote, sizeof(quote), line);
+	return (struct place){ log->name, log->line, log_keep(log, quote) };
+}
+
+void log_mark(struct log *log, struct place *place, const char *line)
+{
+	if (!place->file)
+		*place = log_place(log, line);
+}
+
+bool log_add_fact(struct log *log, enum fact_kind kind, const char *text, double number, const char *line)
+{
+	struct fact fact = { kind, text ? log_keep(log, text) : NULL, number, log_place(log, line) };
+
+	*APPEND(log->facts, log->fact_count) = fact;
+	return true;
+}
+
+static unsigned pci_id_of(const char *name)
+{
+	for (size_t i = 0; i < xcd_model_count(); i++) {
+		const struct xcd_model *model = xcd_model_at(i);
+
+		if (model->pci_id_count && xcd_equal(model->name, name))
+			return model->pci_ids[0].device;
+	}
+	return 0;
+}
+
+unsigned log_note_model(struct log *log, const char *line)
+{
+	const char *cursor = line;
+	char name[16];
+
+	if (!scan_past(&cursor, "Instinct ") || !scan_word(&cursor, " ]/-,", name, sizeof(name)))
+		return 0;
+
+	unsigned id = pci_id_of(name);
+	if (id)
+		log_add_fact(log, FACT_MODEL, NULL, id, line);
+	return id;
+}
+
+const char *log_base_name(const struct log *log)
+{
+	const char *slash = strrchr(log->name, '/');
+
+	return slash ? slash + 1 : log->name;
+}
+
+bool log_mentions(const struct log *log, const char *word)
+{
+	return strcasestr(log_base_name(log), word) || (log->command && strcasestr(log->command, word));
+}
+
+int log_gpu(const struct log *log)
+{
+	const char *command = log->command;
+	const char *name = log_base_name(log);
+	int gpu;
+
+	if (log->step && log->step->gpu >= 0)
+		return log->step->gpu;
+	if (command && scan_past(&command, " --device ") && scan_int(&command, &gpu))
+		return gpu;
+	while (scan_past(&name, "gpu")) {
+		name += *name == '_' || *name == '-';
+		if (scan_int(&name, &gpu) && gpu < XCD_MAX_GPUS)
+			return gpu;
+	}
+	return -1;
+}
+
+bool model_has_pci_id(const struct xcd_model *model, unsigned id)
+{
+	for (size_t i = 0; i < model->pci_id_count; i++) {
+		if (model->pci_ids[i].device == id)
+			return true;
+	}
+	return false;
+}
+
+const struct xcd_model *model_of_pci_id(unsigned id)
+{
+	for (size_t i = 0; i < xcd_model_count(); i++) {
+		const struct xcd_model *model = xcd_model_at(i);
+
+		if (starts_with(model->name, "MI") && model_has_pci_id(model, id))
+			return model;
+	}
+	return NULL;
+}

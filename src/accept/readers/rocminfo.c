@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* rocminfo. Its agents count by their type, since the CPUs of an MI300A bear the GPU's name. */
+#include "accept/readers/log.h"
+
+bool read_rocminfo(struct log *log, const char *line)
+{
+	const char *cursor = line;
+
+	if (scan_text(&cursor, "Device Type:"))
+		return !starts_with(cursor, "GPU") || log_add_fact(log, FACT_DRIVER_GPU, "rocminfo", 0, line);
+	if (scan_text(&cursor, "Marketing Name:")) {
+		log_note_model(log, line);
+		return true;
+	}
+	if (scan_text(&cursor, "ROCk module is NOT loaded"))
+		return log_add_fact(log, FACT_DRIVER_ABSENT, NULL, 0, line);
+	return starts_with(line, "ROCk module");
+}

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: MIT */
+#include "accept/render.h"
+
+#include <math.h>
+
+#include "core/base/text.h"
+#include "support/check/render.h"
+
+#define SELECTION_SIZE 1024
+
+/* A node's logs lie in one folder as a rule, and its name in every row would crowd out the rest. */
+static size_t common_folder(const struct checks *checks, const char *site_file, const char **folder)
+{
+	size_t length = 0;
+
+	*folder = NULL;
+	for (size_t i = 0; i < checks->count; i++) {
+		const char *file = checks->items[i]->evidence_count ? checks->items[i]->evidence[0].file : NULL;
+
+		if (!file || xcd_equal(file, site_file ?: ""))
+			continue;
+		if (!*folder) {
+			*folder = file;
+			length = strlen(file);
+		}
+		while (length && (strncmp(*folder, file, length) != 0 || file[length - 1] != '/'))
+			length--;
+	}
+	return length;
+}
+
+static void add_figures(struct table *table, const struct check *check)
+{
+	double margin = judgement_margin(check);
+
+	if (isnan(check->value))
+		table_skip(table, 1);
+	else
+		table_cell(table, "%.7g", check->value);
+	if (isnan(check->limit)) {
+		table_skip(table, 3);
+		return;
+	}
+	table_cell(table, "%s %.7g", check->limit_is_ceiling ? "<=" : ">=", check->limit);
+	table_text(table, check->unit);
+	if (isnan(margin))
+		table_skip(table, 1);
+	else
+		table_cell(table, "%+.1f%%", margin);
+}
+
+static void print_table(const struct judgement *judgement, FILE *stream)
+{
+	static const struct table_column columns[] = {
+		{ "CHECK" },
+		{ "VERDICT" },
+		{ "VALUE", COLUMN_RIGHT },
+		{ "LIMIT", COLUMN_RIGHT },
+		{ "UNIT" },
+		{ "MARGIN", COLUMN_RIGHT },
+		{ "EVIDENCE", COLUMN_WRAP },
+	};
+	AUTO_TABLE struct table *table = table_new(columns, ARRAY_SIZE(columns));
+	const char *folder;
+	size_t length = common_folder(&judgement->checks, judgement->rulebook->options.site->file, &folder);
+
+	for (size_t i = 0; i < judgement->checks.count; i++) {
+		const struct check *check = judgement->checks.items[i];
+
+		table_row(table);
+		table_text(table, check->id);
+		table_verdict(table, check->verdict);
+		add_figures(table, check);
+		if (!check->evidence_count)
+			continue;
+
+		const char *file = check->evidence[0].file;
+		if (length && strncmp(file, folder, length) == 0)
+			file += length;
+		if (check->evidence[0].line)
+			table_cell(table, "%s:%zu", file, check->evidence[0].line);
+		else
+			table_text(table, file);
+	}
+	table_print(table, stream);
+}
+
+static void print_findings(const struct checks *checks, enum verdict verdict, const char *title, FILE *stream)
+{
+	for (size_t i = 0; i < checks->count; i++) {
+		const struct check *check = checks->items[i];
+
+		if (check->verdict != verdict)
+			continue;
+		if (title)
+			fprintf(stream, "\n%s:\n", TAKE(title));
+		fprintf(stream, "  %s: %s\n", check->id, check->message);
+		if (check->fix)
+			fprintf(stream, "    %s\n", check->fix);
+	}
+}
+
+static void print_adjustments(const struct criteria *criteria, FILE *stream)
+{
+	for (size_t i = 0; i < criteria->adjustment_count; i++) {
+		const struct adjustment *item = &criteria->adjustments[i];
+
+		fprintf(stream, "%s  %s: %s %s, %s\n", i ? "" : "\nAdjustments:\n", item->id,
+			item->ours ? "xcdctl's" : "the site's", item->kind, item->text);
+	}
+}
+
+static void print_verdict(const struct judgement *judgement, FILE *stream)
+{
+	static const enum verdict order[] = { VERDICT_FAIL, VERDICT_UNKNOWN, VERDICT_WAIVED, VERDICT_PASS };
+	const struct rulebook_options *options = &judgement->rulebook->options;
+	const char *headline = selection_is_partial(options->selection) ? "The selected checks pass" : "Accepted";
+	size_t counts[VERDICT_FAIL + 1] = { 0 };
+	char selection[SELECTION_SIZE];
+
+	if (judgement->verdict != VERDICT_PASS)
+		headline = judgement->verdict == VERDICT_FAIL ? "Not accepted" : "Cannot tell";
+	for (size_t i = 0; i < judgement->checks.count; i++)
+		counts[judgement->checks.items[i]->verdict]++;
+	fprintf(stream, "\n%s, by the criteria for %d x %s%s", headline, judgement->criteria->gpu_count,
+		judgement->criteria->model->name, options->literal ? " to the letter" : "");
+	for (size_t i = 0, shown = 0; i < ARRAY_SIZE(order); i++) {
+		if (counts[order[i]])
+			fprintf(stream, "%s %zu %s", shown++ ? "," : ":", counts[order[i]], verdict_name(order[i]));
+	}
+	fputs(".\n", stream);
+	selection_text(options->selection, selection, sizeof(selection));
+	if (*selection)
+		fprintf(stream, "This covers a selection, not the node: %s.\n", selection);
+}
+
+void judgement_print(const struct judgement *judgement, FILE *stream)
+{
+	print_table(judgement, stream);
+	print_adjustments(judgement->criteria, stream);
+	print_findings(&judgement->checks, VERDICT_WAIVED, "Waived", stream);
+	print_findings(&judgement->checks, VERDICT_UNKNOWN, "Unknown", stream);
+	print_findings(&judgement->checks, VERDICT_FAIL, "Failed", stream);
+	print_verdict(judgement, stream);
+}
+
+static void describe_criteria(const struct judgement *judgement, json_object *document)
+{
+	const struct criteria *criteria = judgement->criteria;
+	json_object *checks = json_object_object_get(document, "checks");
+	json_object *adjustments = json_add_array(document, "adjustments");
+
+	for (size_t i = 0; i < criteria->count; i++) {
+		json_object *object = json_object_array_get_idx(checks, i);
+
+		json_add_text(object, "phase", phase_name(criteria->items[i].phase));
+		json_add_number(object, "guide_limit", criteria->items[i].guide_limit);
+		json_add_number(object, "margin_percent", judgement_margin(judgement->checks.items[i]));
+		json_add_text(object, "source", criteria->items[i].source);
+	}
+	for (size_t i = 0; i < criteria->adjustment_count; i++) {
+		json_object *object = json_add_object(adjustments, NULL);
+
+		json_add_text(object, "id", criteria->adjustments[i].id);
+		json_add_text(object, "kind", criteria->adjustments[i].kind);
+		json_add_text(object, "by", criteria->adjustments[i].ours ? "xcdctl" : "site");
+		json_add_text(object, "text", criteria->adjustments[i].text);
+	}
+}
+
+void judgement_describe(const struct judgement *judgement, json_object *document)
+{
+	const struct manifest *manifest = judgement->manifest;
+
+	json_add_text(document, "model", judgement->criteria->model->name);
+	json_add_text(document, "node", manifest ? manifest->node : NULL);
+	json_add_text(document, "source", manifest ? manifest->source : NULL);
+	json_add_bool(document, "synthetic", manifest && manifest->synthetic);
+	checks_describe(&judgement->checks, document);
+	describe_criteria(judgement, document);
+
+	json_object *properties = json_add_object(document, "properties");
+	for (size_t i = 0; i < judgement->property_count; i++)
+		json_add_text(properties, judgement->properties[i].name, judgement->properties[i].value);
+
+	json_object *measurements = json_add_array(document, "measurements");
+	for (size_t i = 0; i < judgement->measurement_count; i++) {
+		const struct measurement *measurement = &judgement->measurements[i];
+		json_object *object = json_add_object(measurements, NULL);
+
+		json_add_text(object, "check", measurement->check);
+		json_add_text(object, "name", measurement->name);
+		json_add_text(object, "subject", *measurement->subject ? measurement->subject : NULL);
+		json_add_number(object, "value", measurement->value);
+		json_add_text(object, "unit", measurement->unit);
+	}
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+#include "accept/render.h"
+#include "accept/report/report.h"
+#include "cli/commands.h"
+#include "cli/judging.h"
+#include "support/util/input.h"
+
+static const struct cli_option options[] = {
+	{ "html", "FILE", .help = "write a sign-off sheet" },
+	{ "junit", "FILE", .help = "write JUnit XML" },
+	{ 0 },
+};
+
+static int judge_operands(struct cli *cli, const struct rulebook *rulebook, struct judgement **judgement)
+{
+	AUTO_JUDGE struct judge *judge = judge_new(rulebook);
+	int status = 0;
+
+	for (size_t i = 0; status == 0 && i < cli->operands.count; i++)
+		status = judge_add_path(judge, cli->operands.items[i], &cli->error);
+	return status ?: judge_finish(judge, judgement, &cli->error);
+}
+
+static int run(struct cli *cli)
+{
+	AUTO_JUDGING struct judging judging = { 0 };
+	AUTO_RULEBOOK struct rulebook *rulebook = NULL;
+	AUTO_JUDGEMENT struct judgement *judgement = NULL;
+
+	int status = judging_rulebook(cli, &judging, &rulebook);
+	if (status == 0)
+		status = judge_operands(cli, rulebook, &judgement);
+	if (status < 0)
+		return status;
+
+	xcd_warnings_merge(&cli->warnings, &judgement->warnings);
+	if (cli->json)
+		judgement_describe(judgement, cli->json);
+	else
+		judgement_print(judgement, stdout);
+	status = report_save(judgement, input_name(cli->operands.items[0]), cli_value(cli, "html"),
+			     cli_value(cli, "junit"), &cli->error);
+	return status ?: verdict_exit_status(judgement->verdict);
+}
+
+const struct command command_accept_judge = {
+	.name = "accept judge",
+	.operands = "PATH...",
+	.least_operands = 1,
+	.most_operands = ANY_NUMBER,
+	.summary = "judge one node's saved logs by AMD's acceptance criteria",
+	.description = "Read files, folders, archives or standard input (-), and recognise each log by its content. A "
+		       "check passes only on evidence for every GPU; what is missing or cut short is unknown. This "
+		       "needs no GPU and runs nothing.",
+	.examples = "xcdctl accept judge node017/ --site site.yaml --html node017.html\n"
+		    "sudo dmesg | xcdctl accept judge - --gpu-model MI325X --only dmesg",
+	.options = { options, judging_options },
+	.run = run,
+};
