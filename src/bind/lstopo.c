@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A node as lstopo recorded it. hwloc lists each partition as an rsmi device below its GPU's PCI device. */
+#include <sys/prctl.h>
+
 #include "bind/machine.h"
 #include "core/base/text.h"
 #include "support/util/alloc.h"
@@ -7,6 +9,7 @@
 #define AMD_VENDOR 0x1002
 #define DISPLAY_CLASS 0x03
 #define ACCELERATOR_CLASS 0x12
+#define LOAD_LIMIT_MS 15000
 
 static bool is_gpu(hwloc_obj_t pci)
 {
@@ -67,16 +70,32 @@ static int add_gpus(struct bind_machine *machine, hwloc_topology_t topology, con
 	return 0;
 }
 
+static int load(const char *text, hwloc_topology_t *topology)
+{
+	if (hwloc_topology_init(topology) < 0)
+		out_of_memory();
+	hwloc_topology_set_io_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_ALL);
+	if (hwloc_topology_set_xmlbuffer(*topology, text, (int)strlen(text) + 1) < 0)
+		return -EBADMSG;
+	return hwloc_topology_load(*topology) < 0 ? -EBADMSG : 0;
+}
+
+/* hwloc trusts its XML and crashes on some damaged files, so a child tries each first. */
+static int try_loading(void *text, UNUSED void *result)
+{
+	AUTO_TOPOLOGY hwloc_topology_t topology = NULL;
+
+	prctl(PR_SET_DUMPABLE, 0);
+	return load(text, &topology);
+}
+
 int bind_machine_of_xml(struct bind_machine *machine, const char *name, const char *text, const struct xcd_masks *masks,
 			struct xcd_warnings *warnings, struct xcd_error *error)
 {
 	AUTO_TOPOLOGY hwloc_topology_t topology = NULL;
 
-	if (hwloc_topology_init(&topology) < 0)
-		out_of_memory();
-	hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
-	if (!strstr(text, "</topology>") || hwloc_topology_set_xmlbuffer(topology, text, (int)strlen(text) + 1) < 0 ||
-	    hwloc_topology_load(topology) < 0)
+	if (!strstr(text, "</topology>") || xcd_child_call(try_loading, (void *)text, NULL, 0, LOAD_LIMIT_MS) < 0 ||
+	    load(text, &topology) < 0)
 		return xcd_fail(error, -EBADMSG,
 				"%s is not a whole topology that hwloc " HWLOC_VERSION
 				" can read; make one with 'lstopo FILE.xml' on the node",

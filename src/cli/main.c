@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 
@@ -45,9 +46,19 @@ static void let_the_write_fail(UNUSED int signal_number)
 {
 }
 
+/* A file that took the number of a closed stream would get our messages. Using the stream still fails. */
+static void reserve_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+			_exit(EXIT_INTERNAL);
+}
+
 int main(int count, char **arguments)
 {
 	AUTO_FREE struct cli *cli = xcalloc(1, sizeof(*cli));
+
+	reserve_standard_streams();
 
 	/* Only the character set: numbers are read and written in the same way in every locale. */
 	setlocale(LC_CTYPE, "");

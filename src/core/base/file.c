@@ -1,8 +1,45 @@
 /* SPDX-License-Identifier: MIT */
 #include "core/base/file.h"
 
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
 /* /dev/kmsg refuses a read that has no room for a whole record. */
 #define LEAST_ROOM 8192
+
+bool xcd_is_kernel_log(mode_t mode, dev_t device)
+{
+	return S_ISCHR(mode) && device == makedev(1, 11);
+}
+
+/* As read(2), but gives a negative errno, and 0 only at the true end. */
+static ssize_t read_some(int fd, char *buffer, size_t size)
+{
+	for (;;) {
+		ssize_t count = TEMP_FAILURE_RETRY(read(fd, buffer, size));
+		struct stat info;
+
+		if (count >= 0)
+			return count;
+
+		int status = xcd_errno();
+		if (fstat(fd, &info) < 0)
+			return status;
+
+		/* /dev/kmsg reports overwritten records with EPIPE, and its end with EAGAIN. */
+		bool kernel_log = xcd_is_kernel_log(info.st_mode, info.st_rdev);
+		if (kernel_log && status == -EPIPE)
+			continue;
+		if (kernel_log && status == -EAGAIN)
+			return 0;
+		if (status != -EAGAIN || S_ISREG(info.st_mode))
+			return status;
+
+		/* Whoever started us may have left the pipe or terminal non-blocking. */
+		poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
+	}
+}
 
 int xcd_read_all(int fd, size_t limit, char **data, size_t *size)
 {
@@ -12,7 +49,7 @@ int xcd_read_all(int fd, size_t limit, char **data, size_t *size)
 
 	for (;;) {
 		if (capacity - used <= LEAST_ROOM) {
-			capacity = MAX(2 * capacity, 2 * LEAST_ROOM);
+			capacity = MIN(MAX(2 * capacity, 2 * LEAST_ROOM), limit + 2 * LEAST_ROOM);
 
 			char *larger = realloc(buffer, capacity);
 			if (!larger)
@@ -20,14 +57,11 @@ int xcd_read_all(int fd, size_t limit, char **data, size_t *size)
 			buffer = larger;
 		}
 
-		ssize_t count = read(fd, buffer + used, capacity - used - 1);
-		/* /dev/kmsg reports overwritten records with EPIPE, and its end with EAGAIN. */
-		if (count < 0 && (errno == EINTR || errno == EPIPE))
-			continue;
-		if (count == 0 || (count < 0 && errno == EAGAIN))
-			break;
+		ssize_t count = read_some(fd, buffer + used, capacity - used - 1);
 		if (count < 0)
-			return xcd_errno();
+			return (int)count;
+		if (count == 0)
+			break;
 		used += count;
 		if (used > limit)
 			return -EFBIG;

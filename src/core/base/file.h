@@ -8,3 +8,6 @@
 int xcd_read_all(int fd, size_t limit, char **data, size_t *size);
 
 int xcd_write_all(int fd, const void *data, size_t size);
+
+/* Whether this is /dev/kmsg, under whatever name. */
+bool xcd_is_kernel_log(mode_t mode, dev_t device);

@@ -113,6 +113,8 @@ void xcd_make_printable(char *text)
 			*text = ' ';
 		else if ((unsigned char)*text < ' ' || *text == '\x7f')
 			*text = '?';
+		else if (text[0] == '\xc2' && ((unsigned char)text[1] & 0xe0) == 0x80) /* U+0080 to U+009F */
+			text[0] = text[1] = '?';
 	}
 }
 

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 
 #include "core/base/file.h"
 #include "core/base/text.h"
@@ -15,8 +14,6 @@
 #if __has_include(<linux/openat2.h>)
 #include <linux/openat2.h>
 #endif
-
-#define KMSG_DEVICE makedev(1, 11)
 
 DEFINE_RELEASE(DIR, closedir)
 
@@ -94,7 +91,7 @@ static int open_plain_file(struct xcd_host *host, const char *path, int flags)
 	if (S_ISDIR(info.mode))
 		return -EISDIR;
 
-	bool kernel_log = flags == O_RDONLY && S_ISCHR(info.mode) && info.device == KMSG_DEVICE;
+	bool kernel_log = flags == O_RDONLY && xcd_is_kernel_log(info.mode, info.device);
 	if (!S_ISREG(info.mode) && !kernel_log)
 		return -ENXIO;
 	return xcd_directory_open(xcd_directory_of(host), path, flags | O_NONBLOCK | O_NOCTTY);

@@ -100,6 +100,8 @@ int xcd_directory_state_replace(struct xcd_host *host, const char *name, const c
 
 	if (folder < 0)
 		return folder;
+	if (strlen(text) > RECORD_LIMIT)
+		return -EFBIG;
 	if (!xcd_format(draft, sizeof(draft), ".%s.%d", name, getpid()))
 		return -ENAMETOOLONG;
 

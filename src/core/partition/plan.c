@@ -189,6 +189,7 @@ static int drop_idle_steps(const struct xcd_node *node, struct xcd_plan *plan, s
 			plan->steps[kept++] = *step;
 		} else if (xcd_gpu_missing_devices(node, gpu) > 0) {
 			xcd_gpu_explain_missing(node, gpu, error);
+			plan->count = 0;
 			return -ECANCELED;
 		}
 	}

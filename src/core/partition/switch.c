@@ -109,6 +109,9 @@ static int go_back(const struct xcd_switch *change, struct xcd_error *error)
 		if (status == -ETIMEDOUT)
 			break;
 	}
+	if (first == 0 && change->plan.count > 1)
+		xcd_warn(change->warnings, "renumbering",
+			 "undoing a switch can leave the HIP indices in another order than before");
 	return first;
 }
 

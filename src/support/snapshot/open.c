@@ -2,14 +2,13 @@
 /* Reading a snapshot into memory. Nothing is unpacked, so no name or link in it can reach a real file. */
 #include <archive.h>
 #include <archive_entry.h>
-#include <fcntl.h>
 
-#include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "support/snapshot/snapshot.h"
 #include "support/tree/host.h"
 #include "support/util/alloc.h"
+#include "support/util/gzip.h"
 #include "support/util/input.h"
 
 /* A node of 64 devices has about 10,000 entries and 2 MiB. */
@@ -52,6 +51,11 @@ static int add(struct reader *reader, const char *path, mode_t mode, const void 
 	if (depth > MOST_FOLDERS_DEEP)
 		return xcd_fail(reader->error, -EFBIG, "%s nests folders more than %d deep", reader->name,
 				MOST_FOLDERS_DEEP);
+
+	/* A name can bring as many new folders as it has slashes. */
+	int status = charge(reader, depth * sizeof(struct tree));
+	if (status < 0)
+		return status;
 	if (!tree_add(reader->root, path, mode, data, size))
 		return xcd_fail(reader->error, -EBADMSG,
 				"%s has the entry '%s', which leads outside it or through a "
@@ -167,16 +171,21 @@ static struct tree *unwrap(struct tree *root)
 int snapshot_open_memory(const char *name, const void *data, size_t size, struct xcd_host **result,
 			 struct xcd_error *error)
 {
+	AUTO_FREE char *tar = NULL;
+
+	int status = gzip_unpack(name, data, size, MOST_BYTES, &tar, &size, error);
+	if (status < 0)
+		return status;
+
 	AUTO(archive_read_free_at) struct archive *archive = must(archive_read_new());
 	AUTO_TREE struct tree *root = tree_new();
 	struct reader reader = { .name = name, .archive = archive, .root = root, .error = error };
 
-	archive_read_support_filter_gzip(archive);
 	archive_read_support_format_tar(archive);
-	if (archive_read_open_memory(archive, data, size) != ARCHIVE_OK)
+	if (archive_read_open_memory(archive, tar, size) != ARCHIVE_OK)
 		return fail_damaged(&reader);
 
-	int status = read_entries(&reader);
+	status = read_entries(&reader);
 	if (status < 0)
 		return status;
 	reader.root = root = unwrap(root);
@@ -188,12 +197,9 @@ int snapshot_open_memory(const char *name, const void *data, size_t size, struct
 
 int snapshot_open(const char *path, struct xcd_host **result, struct xcd_error *error)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	AUTO_FREE char *data = NULL;
 	size_t size = 0;
 
-	int status = fd < 0 ? xcd_errno() : xcd_read_all(fd, MOST_BYTES, &data, &size);
-	if (status < 0)
-		return input_fail(path, status, error);
-	return snapshot_open_memory(path, data, size, result, error);
+	return input_read(path, MOST_BYTES, &data, &size, error)
+		       ?: snapshot_open_memory(path, data, size, result, error);
 }

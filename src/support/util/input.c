@@ -78,20 +78,24 @@ int input_decode(const char *name, char **data, size_t *size, struct xcd_error *
 	return 0;
 }
 
-int input_read_text(const char *path, size_t limit, char **text, struct xcd_error *error)
+int input_read(const char *path, size_t limit, char **data, size_t *size, struct xcd_error *error)
 {
 	AUTO_CLOSE int fd = xcd_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	AUTO_FREE char *data = NULL;
-	size_t size = 0;
 
-	int status = fd < 0 ? xcd_errno() : xcd_read_all(fd, limit, &data, &size);
+	int status = fd < 0 ? xcd_errno() : xcd_read_all(fd, limit, data, size);
 	if (status == -EFBIG)
 		return xcd_fail(error, status, "%s is larger than the limit of %s", input_name(path),
 				xcd_size_text(limit).text);
-	if (status < 0)
-		return input_fail(path, status, error);
+	return status < 0 ? input_fail(path, status, error) : 0;
+}
 
-	status = input_decode(input_name(path), &data, &size, error);
+int input_read_text(const char *path, size_t limit, char **text, struct xcd_error *error)
+{
+	AUTO_FREE char *data = NULL;
+	size_t size = 0;
+
+	int status =
+		input_read(path, limit, &data, &size, error) ?: input_decode(input_name(path), &data, &size, error);
 	if (status == 0)
 		*text = TAKE(data);
 	return status;

@@ -4,7 +4,10 @@
 
 #include "core/base/error.h"
 
-/* Reads a whole file of at most `limit` bytes, or standard input for "-", and passes it through input_decode. */
+/* Reads a whole file of at most `limit` bytes, or standard input for "-". A NUL follows the data. */
+int input_read(const char *path, size_t limit, char **data, size_t *size, struct xcd_error *error);
+
+/* The same, passed through input_decode. */
 int input_read_text(const char *path, size_t limit, char **text, struct xcd_error *error);
 
 /*

@@ -1,5 +1,6 @@
 tool_sources += files(
   'alloc.c',
+  'gzip.c',
   'input.c',
   'output.c',
 )

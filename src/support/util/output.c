@@ -15,23 +15,26 @@ static mode_t default_permissions(void)
 	return 0666 & ~mask;
 }
 
-/* A link to a file is replaced rather than followed: in a shared folder it could lead root anywhere. */
+/* A link is replaced rather than followed, unless it is our own and leads to a pipe or a device, as /dev/fd/63 does. */
 static int open_descriptor(struct output *output)
 {
 	struct stat info;
 
 	if (xcd_equal(output->path, "-") || xcd_equal(output->path, "/dev/stdout"))
-		return dup(STDOUT_FILENO);
+		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (xcd_equal(output->path, "/dev/stderr"))
-		return dup(STDERR_FILENO);
+		return fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 
-	bool exists = stat(output->path, &info) == 0;
-	if (exists && !S_ISREG(info.st_mode) && !S_ISBLK(info.st_mode))
-		return open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	bool exists = lstat(output->path, &info) == 0;
+	bool is_link = exists && S_ISLNK(info.st_mode);
+	if (is_link)
+		exists = (info.st_uid == geteuid() || info.st_uid == 0) && stat(output->path, &info) == 0;
 	if (exists && S_ISBLK(info.st_mode)) {
 		errno = EPERM;
 		return -1;
 	}
+	if (exists && !S_ISREG(info.st_mode))
+		return open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (is_link ? 0 : O_NOFOLLOW));
 
 	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", output->path);
 	int fd = mkostemp(draft, O_CLOEXEC);
