@@ -103,7 +103,7 @@ int csv_row_numbers(const struct csv_row *row, const struct pick *picks, size_t 
 {
 	int status = 0;
 
-	if (row->file->scanner->convert(row->text, row->fields.starts, picks, count, values))
+	if (count == 0 || row->file->scanner->convert(row->text, row->fields.starts, picks, count, values))
 		return 0;
 	for (size_t i = 0; i < count && status == 0; i++)
 		if (isnan(values[picks[i].target]))

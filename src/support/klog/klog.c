@@ -92,9 +92,14 @@ static void note_first_and_last(struct klog_summary *summary, const char *text, 
 static void read_line(struct klog *log, const char *line, size_t length)
 {
 	struct match match;
+	uint64_t keywords;
 
 	for (size_t offset = 0;; offset += KLOG_LINE_SIZE - OVERLAP) {
-		if (rules_match(line + offset, length - offset, &match))
+		const char *end = line + MIN(length, offset + KLOG_LINE_SIZE);
+
+		/* Where a block ends must not decide whether a keyword with a control character in it counts. */
+		if (filter_find(rules_filter(), line + offset, end, &keywords) &&
+		    rules_match(line + offset, length - offset, &match))
 			groups_add(log, &match, log->summary.lines + 1);
 		if (length - offset <= KLOG_LINE_SIZE)
 			return;
