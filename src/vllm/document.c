@@ -57,7 +57,7 @@ int vllm_json_load(const char *path, size_t limit, json_object **root, struct xc
 {
 	AUTO_FREE char *text = NULL;
 
-	return input_read_text(path, limit, &text, error) ?: vllm_json_parse(input_name(path), text, root, error);
+	return input_require_regular(path, error) ?: input_read_text(path, limit, &text, error) ?: vllm_json_parse(path, text, root, error);
 }
 
 void vllm_key_fail(const struct vllm_section *section, const char *key, int status, const char *format, ...)

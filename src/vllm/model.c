@@ -35,7 +35,9 @@ int vllm_model_load(const char *path, struct vllm_model *model, struct xcd_warni
 	AUTO_FREE char *text = NULL;
 	struct vllm_tensors tensors = { 0 };
 
-	int status = input_read_text(config, LARGEST_CONFIG, &text, error);
+	int status = is_folder ? input_require_regular(config, error) : 0;
+	if (status == 0)
+		status = input_read_text(config, LARGEST_CONFIG, &text, error);
 	if (status == 0)
 		status = vllm_model_parse(input_name(config), text, model, error);
 	if (status == 0 && is_folder)

@@ -171,7 +171,7 @@ def test_a_failure_on_the_second_gpu_undoes_the_first(node, xcdctl, fault, cause
     apus = node("2xMI300A")
     apus.sim.control("fault", *fault)
     result = apus.partition("set", "cpx", "--wait", 0.1, status=4)
-    assert cause in result.stderr and "was undone" in result.stderr
+    assert cause in result.stderr and "was undone" in result.stderr and "HIP indices" in result.stderr
     assert apus.modes() == ["SPX/NPS1"] * 2 and not apus.journal.exists()
     assert xcdctl.json("show", "--sysroot", apus.sim.path)["warnings"] == []
 
@@ -249,6 +249,16 @@ def test_a_hook_that_others_can_change_is_refused(node, tmp_path):
     hook = script(tmp_path / "hook", "true")
     hook.chmod(0o757)
     assert "other users can write" in node("2xMI300A").partition("set", "cpx", "--hook", hook, status=4).stderr
+
+
+def test_a_hook_is_refused_for_a_link_on_the_way_that_others_can_change(node, tmp_path):
+    (tmp_path / "open").mkdir()
+    (tmp_path / "open/link").symlink_to(script(tmp_path / "real", "true"))
+    (tmp_path / "hook").symlink_to("open/link")
+    apus = node("2xMI300A")
+    apus.partition("set", "cpx", "--hook", tmp_path / "hook")
+    (tmp_path / "open").chmod(0o777)
+    assert f"can write to {tmp_path}/open" in apus.partition("set", "spx", "--hook", tmp_path / "hook", status=4).stderr
 
 
 def test_memory_comes_first_and_compute_after_the_reload(node, tmp_path):

@@ -185,7 +185,7 @@ def test_bad_archives_get_one_line(xcdctl, tmp_path):
     (tmp_path / "cut.tar.gz").write_bytes(whole[:len(whole) // 2])
     (tmp_path / "text.tar.gz").write_text("not an archive\n" * 100)
     cases = {
-        tmp_path / "cut.tar.gz": "not a whole",
+        tmp_path / "cut.tar.gz": "cut off",
         tmp_path / "text.tar.gz": "not a whole",
         tmp_path / "absent.tar.gz": "No such file",
         archive_of(tmp_path / "other.tar.gz", ("notes.txt", None)): "no sys/",

@@ -6,7 +6,6 @@
 #include "core/base/file.h"
 #include "fuzz.h"
 
-#define MARK "==> "
 #define ARROW " -> "
 #define OPEN_FOLDERS 16
 
@@ -34,9 +33,9 @@ static struct tree *unpack(const char *data, size_t size)
 	struct tree *root = tree_new();
 	const char *end = data + size;
 
-	for (const char *mark = memmem(data, size, MARK, strlen(MARK)); mark;) {
-		const char *start = mark + strlen(MARK);
-		const char *next = memmem(start, end - start, "\n" MARK, strlen("\n" MARK));
+	for (const char *mark = memmem(data, size, BUNDLE_MARK, strlen(BUNDLE_MARK)); mark;) {
+		const char *start = mark + strlen(BUNDLE_MARK);
+		const char *next = memmem(start, end - start, "\n" BUNDLE_MARK, strlen("\n" BUNDLE_MARK));
 
 		add_member(root, start, next ?: end);
 		mark = next ? next + 1 : NULL;

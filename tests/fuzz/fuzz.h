@@ -18,6 +18,8 @@
 #include "support/tree/host.h"
 #include "support/util/alloc.h"
 
+#define BUNDLE_MARK "==> "
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(#condition, __FILE__, __LINE__))

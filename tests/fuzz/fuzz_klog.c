@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A kernel log. How it is cut into blocks must make no difference. */
+/* A kernel log, which is also pasted to the doctor. How it is cut into blocks must make no difference. */
 #include "fuzz.h"
+#include "health/doctor.h"
 #include "support/check/render.h"
 #include "support/klog/klog.h"
 
@@ -30,9 +31,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_KLOG struct klog *pieces = feed(&options, (const char *)data, size, 1 + size % 97);
 	AUTO_CHECKS struct checks checks = { 0 };
 	AUTO_FREE char *line = fuzz_text(data, size);
+	AUTO_FREE char *pasted = fuzz_text(data, size);
 	char device[XCD_BDF_SIZE];
 
 	klog_judge(whole, "input", checks_add(&checks, "dmesg"), fuzz_warnings());
+	doctor_explain("input", pasted, &checks);
 	checks_print(&checks, fuzz_sink());
 	checks_describe(&checks, fuzz_document());
 

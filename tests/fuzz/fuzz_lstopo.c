@@ -15,6 +15,9 @@ static void crash_quietly(void)
 
 __attribute__((constructor)) static void prepare(void)
 {
+	static hwloc_topology_t topology; /* without one, hwloc loads its plugins again for each input */
+
+	REQUIRE(hwloc_topology_init(&topology) == 0);
 	pthread_atfork(NULL, NULL, crash_quietly);
 }
 

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* A node's files, as a bundle: sysfs, the KFD topology, gpu_metrics, CPU lists and the journal. */
+/* A node's files, as a bundle: sysfs, the KFD topology, gpu_metrics, CPU lists, the journal and a baseline. */
 #include "bind/render.h"
 #include "core/node/holders.h"
 #include "core/node/telemetry.h"
 #include "core/partition/journal.h"
 #include "fuzz.h"
+#include "health/doctor.h"
+#include "health/health.h"
+#include "support/check/render.h"
 #include "support/config/layout.h"
 #include "vllm/devices.h"
 
@@ -62,6 +65,31 @@ static void try_binding(struct xcd_host *host, const struct xcd_node *node)
 	bind_plan_print(&plan, fuzz_sink());
 }
 
+static void try_health(struct xcd_host *host)
+{
+	AUTO_BASELINE struct baseline baseline = { 0 };
+	AUTO_SURVEY struct survey survey = { 0 };
+	AUTO_CHECKS struct checks checks = { 0 };
+	AUTO_FREE char *text = NULL;
+	const struct health health = { &survey, &baseline,	&(struct site){ 0 }, &(struct selection){ 0 },
+				       false,	fuzz_warnings() };
+	char line[HEALTH_LINE_SIZE];
+
+	if (xcd_host_read(host, &text, NULL, "baseline.json") == 0 &&
+	    !fuzz_ok(baseline_parse("input", text, &baseline, fuzz_error())))
+		return;
+	survey_take(host, "input", NULL, &survey);
+	health_judge(&health, &checks);
+	health_line(&health, &checks, line);
+	REQUIRE(*line && !strchr(line, '\n'));
+	health_describe(&survey, fuzz_document());
+	REQUIRE(health_write_prometheus("/dev/null", &survey, &checks, NULL) == 0);
+	fuzz_ok(baseline_save("/dev/null", &survey, &baseline, fuzz_error()));
+	doctor_examine(&survey, &(struct patient){ 0 }, &checks, fuzz_warnings());
+	doctor_check_requirements(&survey, &checks);
+	checks_print(&checks, fuzz_sink());
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_HOST struct xcd_host *host = fuzz_host(data, size);
@@ -70,6 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	xcd_metrics_parse(data, size, &metrics);
 	try_journal(host);
+	try_health(host);
 	if (!fuzz_ok(xcd_node_scan(host, &node, fuzz_error())) || !fuzz_ok(xcd_node_require_gpus(node, fuzz_error())))
 		return 0;
 	for (size_t i = 0; i < node->gpu_count; i++)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Decoding, formulas, and what is typed: numbers, units, modes, addresses, models, masks and host lists. */
+/* Decoding, formulas, and single words: numbers, units, modes, addresses, models, host lists and variables. */
+#include "bind/launcher.h"
 #include "core/node/visibility.h"
 #include "fuzz.h"
 #include "profile/metrics/evaluator.h"
@@ -49,6 +50,25 @@ static void try_masks(const struct xcd_masks *masks)
 	for (size_t i = 0; i < view.count; i++)
 		for (size_t j = 0; j < i; j++)
 			REQUIRE(view.items[i].device != view.items[j].device);
+}
+
+static void try_launcher(const char *tasks, const char *masks)
+{
+	static char variable[256]; /* setenv would keep every value for good */
+	AUTO_MACHINE struct bind_machine machine = { .cpus = bitmap_new() };
+	AUTO_PLAN struct bind_plan plan = { 0 };
+	struct bind_launcher launcher;
+
+	setenv("SLURM_LOCALID", "0", true);
+	setenv("SLURM_NODEID", "2", true);
+	xcd_format(variable, sizeof(variable), "SLURM_STEP_TASKS_PER_NODE=%s", tasks);
+	putenv(variable);
+	hwloc_bitmap_set_range(machine.cpus, 0, 3);
+	if (!fuzz_ok(bind_launcher_find(&launcher, fuzz_error())) || launcher.ranks > BIND_MAX_RANKS)
+		return;
+	launcher.masks = masks;
+	if (bind_launcher_add_ranks(&launcher, &machine, machine.cpus, &plan))
+		REQUIRE(plan.count == (size_t)launcher.ranks);
 }
 
 /* Folding and expanding again must give the same hosts. */
@@ -102,6 +122,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	try_numbers(word);
 	try_names(word);
 	try_hosts(word);
+	try_launcher(word, rest);
 	try_masks(&(struct xcd_masks){ .rocr = word, .hip = *rest ? rest : NULL });
 	try_masks(&(struct xcd_masks){ .cuda = word });
 	return 0;

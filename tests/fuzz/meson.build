@@ -1,9 +1,9 @@
 # One program for each fuzz_*.c here; scripts/fuzz runs them.
-harness = static_library('harness', 'bundle.c', 'fuzz.c', dependencies: tool)
+harness = static_library('harness', 'bundle.c', 'fuzz.c', 'mutate.c', dependencies: tool)
 
 foreach name : ['klog', 'lstopo', 'node', 'profile', 'sim', 'slurm', 'snapshot', 'text', 'vllm', 'yaml']
   executable('fuzz_' + name, 'fuzz_' + name + '.c',
     dependencies: tool,
-    link_with: harness,
+    link_whole: harness,
     link_args: '-fsanitize=fuzzer')
 endforeach

@@ -39,7 +39,7 @@ def simulated(spec):
 
 def text():
     words = ["18GiB", "1.5 T", "0x74a1", "-12", "250ms", "cpx/NPS4", "0000:c6:00.0", "MI300X", "gfx942", "1002:74a1",
-             "3,1,2\n0,1", "GPU-0123456789abcdef,0", "n[001-004,07],r[1-2]x[3-4] login.example"]
+             "3,1,2\n0,1", "GPU-0123456789abcdef,0", "1,2(x3)\n0xf,0x3", "n[001-004,07],r[1-2]x[3-4] login.example"]
     return [*words, "dpx\r\n".encode("utf-16"), "é\r".encode("utf-8-sig")]
 
 
@@ -48,6 +48,9 @@ def node():
         files = {f"{member.name} -> {member.linkname}" if member.issym() else member.name: content
                  for member, content in simulated(spec)}
         files["sys/devices/system/cpu/online"] = "0-1\n"
+        files["baseline.json"] = subprocess.run([XCDCTL, "--sim", spec, "health", "--save-baseline", "-"],
+                                                capture_output=True, check=False).stdout
+        files["dev/kmsg"] = "6,1,0,-;Linux version 6.8.0\n"
         yield bundle(files) + (HERE / "seeds" / "more-node.txt").read_bytes()
         yield next((content for name, content in files.items() if name.endswith("/gpu_metrics")), b"")
 

@@ -212,11 +212,23 @@ static void noise_cannot_crowd_out_a_fault(UNUSED void **state)
 	assert_int_equal(summary->groups[0].line, 5001);
 }
 
+static void a_broken_keyword_reads_the_same_across_blocks(UNUSED void **state)
+{
+	static const char text[] = GPU "GPU\x1dreset begin!\n";
+	AUTO_KLOG struct klog *whole = read_log(text, (struct klog_options){ 0 });
+	AUTO_KLOG struct klog *pieces = klog_new(&(struct klog_options){ 0 });
+
+	for (const char *next = text; *next; next++)
+		klog_feed(pieces, next, 1);
+	assert_int_equal(klog_finish(pieces)->group_count, klog_finish(whole)->group_count);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(real_logs_get_their_verdict_and_their_gpus),
 		cmocka_unit_test(blocks_may_end_anywhere),
+		cmocka_unit_test(a_broken_keyword_reads_the_same_across_blocks),
 		cmocka_unit_test(a_log_without_the_boot_proves_nothing),
 		cmocka_unit_test(a_page_fault_fails_only_inside_a_test),
 		cmocka_unit_test(a_baseline_hides_what_came_before_it),

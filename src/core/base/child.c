@@ -15,6 +15,7 @@
 
 #define REAP_MS 50
 #define MOST_FDS 4096
+#define MOST_LINKS 40
 
 struct xcd_mailbox {
 	int status;
@@ -155,36 +156,44 @@ static int check_owner(const char *program, const char *path, struct xcd_error *
 	return 0;
 }
 
-static int check_with_parents(const char *program, const char *path, struct xcd_error *error)
+/* Each folder and link on the way could be changed between this check and the run, and so could where a link leads. */
+static int check_way(const char *program, const char *path, int *links, struct xcd_error *error)
 {
 	char part[PATH_MAX];
+	int status = 0;
 
 	xcd_copy(part, sizeof(part), path);
-	while (*part) {
-		int status = check_owner(program, part, error);
+	while (*part && status == 0) {
+		char target[PATH_MAX] = "";
+		char next[PATH_MAX];
+		bool is_link = readlink(part, target, sizeof(target) - 1) > 0;
 
-		if (status < 0)
-			return status;
+		status = check_owner(program, part, error);
 		*strrchr(part, '/') = '\0';
+		if (status < 0 || !is_link)
+			continue;
+
+		bool fits = *target == '/' ? xcd_copy(next, sizeof(next), target)
+					   : xcd_format(next, sizeof(next), "%s/%s", part, target);
+		if (!fits || ++*links > MOST_LINKS)
+			return xcd_fail(error, -EINVAL, "cannot run %s: too many links lead to it", program);
+		status = check_way(program, next, links, error);
 	}
-	return 0;
+	return status;
 }
 
 int xcd_program_check(const char *path, struct xcd_error *error)
 {
-	char target[PATH_MAX];
 	struct stat info;
+	int links = 0;
 
 	if (*path != '/')
 		return xcd_fail(error, -EINVAL, "'%s' is not an absolute path", path);
-	if (!realpath(path, target) || stat(target, &info) < 0)
+	if (stat(path, &info) < 0)
 		return xcd_fail(error, -EINVAL, "cannot run %s: %m", path);
-	if (!S_ISREG(info.st_mode) || access(target, X_OK) < 0)
+	if (!S_ISREG(info.st_mode) || access(path, X_OK) < 0)
 		return xcd_fail(error, -EINVAL, "cannot run %s: it is not an executable file", path);
-
-	/* Both the way there and where the links lead: either could be changed between this check and the run. */
-	int status = check_with_parents(path, path, error);
-	return status < 0 ? status : check_with_parents(path, target, error);
+	return check_way(path, path, &links, error);
 }
 
 static _Noreturn void execute(const char *const arguments[])

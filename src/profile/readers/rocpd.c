@@ -3,10 +3,16 @@
 #include <json.h>
 #include <math.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include "core/base/text.h"
 #include "profile/readers/pivot.h"
 #include "support/util/alloc.h"
+#include "support/util/input.h"
+
+/* A view is a program, which need not end. A row takes some hundred steps, and more than ten bytes of the file. */
+#define STEPS_PER_BYTE 1000
+#define MOST_VALUE_BYTES (16 << 20)
 
 DEFINE_RELEASE(sqlite3, sqlite3_close)
 DEFINE_RELEASE(sqlite3_stmt, sqlite3_finalize)
@@ -28,6 +34,9 @@ static const char agent_query[] = "SELECT name, product_name, extdata FROM rocpd
 
 static int fail_database(sqlite3 *database, const char *path, struct xcd_error *error)
 {
+	if (sqlite3_errcode(database) == SQLITE_INTERRUPT)
+		return xcd_fail(error, -EFBIG, "%s has a view that takes more than %d steps for each byte of the file",
+				path, STEPS_PER_BYTE);
 	return xcd_fail(error, -EBADMSG, "cannot read counters from %s as a rocpd database: %s", path,
 			sqlite3_errmsg(database));
 }
@@ -123,14 +132,26 @@ static int describe_gpu(struct capture *capture, sqlite3 *database, const char *
 	return 0;
 }
 
+static int spend_byte(void *bytes_left)
+{
+	return --*(off_t *)bytes_left < 0;
+}
+
 static int read_database(struct capture *capture, const char *path, struct xcd_error *error)
 {
+	struct stat file;
 	AUTO(sqlite3_close_at) sqlite3 *database = NULL;
 	AUTO_FREE char *uri = immutable_uri(path);
 
+	if (stat(path, &file) < 0)
+		return input_fail(path, xcd_errno(), error);
+	if (!S_ISREG(file.st_mode))
+		return xcd_fail(error, -EINVAL, "%s is not a regular file", path);
 	if (sqlite3_open_v2(uri, &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL) !=
 	    SQLITE_OK)
 		return fail_database(database, path, error);
+	sqlite3_limit(database, SQLITE_LIMIT_LENGTH, MOST_VALUE_BYTES);
+	sqlite3_progress_handler(database, STEPS_PER_BYTE, spend_byte, &file.st_size);
 
 	int status = read_samples(capture, database, path, error);
 	if (status == 0 && !capture->info_path && capture->counters.count > 0)

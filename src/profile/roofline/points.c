@@ -120,7 +120,7 @@ static int read_measured(struct roofline *roofline, const char *folder, struct x
 
 	if (access(path, F_OK) < 0)
 		return 0;
-	return input_read_text(path, LARGEST_FILE, &text, error) ?: roofline_measure(roofline, path, text, error);
+	return input_require_regular(path, error) ?: input_read_text(path, LARGEST_FILE, &text, error) ?: roofline_measure(roofline, path, text, error);
 }
 
 int roofline_of_analysis(struct roofline *roofline, const struct analysis *analysis, struct xcd_warnings *warnings,

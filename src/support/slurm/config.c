@@ -5,6 +5,9 @@
 #include "support/slurm/hostlist.h"
 #include "support/util/alloc.h"
 
+/* Ranges let a few lines stand for more names than could be tried in an hour. */
+#define MOST_NODES 1000000
+
 /* The third is where a slurmd without a configuration of its own keeps the controller's. */
 static const char *const usual_paths[] = {
 	"/etc/slurm/slurm.conf",
@@ -53,12 +56,17 @@ static bool same_host(const char *left, const char *right)
 }
 
 /* Takes the line if it defines the node, which is sought by its name or else by its host's. */
-static int match_node(struct slurm_config *config, const struct slurm_line *line, bool by_host, struct xcd_error *error)
+static int match_node(struct slurm_config *config, const struct slurm_line *line, bool by_host, size_t *tried,
+		      struct xcd_error *error)
 {
 	AUTO_STRINGS struct xcd_strings names = { 0 };
 	AUTO_STRINGS struct xcd_strings hosts = { 0 };
 
 	int status = expand(line, "NodeName", &names, error) ?: expand(line, "NodeHostname", &hosts, error);
+	*tried += MAX(names.count, hosts.count);
+	if (*tried > MOST_NODES)
+		return xcd_fail(error, -EFBIG, "%s:%zu: more nodes are defined than the limit of %d", line->file,
+				line->number, MOST_NODES);
 	for (size_t i = 0; i < names.count; i++) {
 		const char *host = i < hosts.count ? hosts.items[i] : names.items[i];
 
@@ -75,6 +83,7 @@ static int match_node(struct slurm_config *config, const struct slurm_line *line
 static int find_node(struct slurm_config *config, bool by_host, struct xcd_error *error)
 {
 	struct slurm_setting usual = { "" };
+	size_t tried = 0;
 
 	for (size_t i = 0; i < config->file.line_count && !config->node_line; i++) {
 		const struct slurm_line *line = &config->file.lines[i];
@@ -89,7 +98,7 @@ static int find_node(struct slurm_config *config, bool by_host, struct xcd_error
 			continue;
 		}
 
-		int status = match_node(config, line, by_host, error);
+		int status = match_node(config, line, by_host, &tried, error);
 		if (status < 0)
 			return status;
 		if (config->node_line)

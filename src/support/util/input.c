@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <sys/stat.h>
 
 #include "core/base/file.h"
 #include "core/base/text.h"
@@ -20,6 +21,15 @@ int input_fail(const char *path, int status, struct xcd_error *error)
 {
 	return xcd_fail(error, status == -ENOENT || status == -ENOMEM ? status : -EINVAL, "cannot read %s: %s",
 			input_name(path), strerror(-status));
+}
+
+int input_require_regular(const char *path, struct xcd_error *error)
+{
+	struct stat info;
+
+	if (stat(path, &info) < 0)
+		return input_fail(path, xcd_errno(), error);
+	return S_ISREG(info.st_mode) ? 0 : xcd_fail(error, -EINVAL, "%s is not a regular file", path);
 }
 
 /* By its mark, or by the zero half of two ASCII characters. */

@@ -16,6 +16,9 @@ int input_read_text(const char *path, size_t limit, char **text, struct xcd_erro
  */
 int input_decode(const char *name, char **data, size_t *size, struct xcd_error *error);
 
+/* For a file that was found in a folder rather than named: a pipe there would be waited for without end. */
+int input_require_regular(const char *path, struct xcd_error *error);
+
 /* What to call `path` in a message. */
 const char *input_name(const char *path);
 

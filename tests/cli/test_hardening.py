@@ -1,0 +1,144 @@
+"""What holds for every command: lost output is an error, files appear whole, and the locale changes nothing."""
+import errno
+import os
+import resource
+import subprocess
+import sys
+import time
+
+import pytest
+
+SIM = "--sim 2xMI300A"
+
+# A use of each command that prints something, run from the top of the checkout.
+USES = {
+    "spec": "mi300a MI355X",
+    "show": SIM,
+    "snapshot": f"- {SIM}",
+    "partition modes": "Mi300x",
+    "partition set": f"cpx {SIM}",
+    "partition apply": f"examples/layouts.yaml INFERENCE {SIM}",
+    "partition check": f"examples/layouts.yaml {SIM}",
+    "partition export": SIM,
+    "partition recover": SIM,
+    "bind": f"--dry-run {SIM}",
+    "health": SIM,
+    "doctor": SIM,
+    "analyze": "examples/profile -b 2 -b 17",
+    "roofline": "examples/profile --svg -",
+    "occupancy": "examples/profile",
+    "advise": f"--ranks-per-node 12 --memory-per-rank 17.5GIB {SIM}",
+    "vllm fit": f"examples/vllm/draft-1b.json --gpu-memory-utilization 0.85 {SIM}",
+    "vllm plan": "examples/vllm/models.yaml --emit sh --sim 2xMI300X",
+    "vllm report": "examples/vllm/synthetic-spx examples/vllm/synthetic-dpx",
+}
+
+# Each way to write a file, whose name follows.
+WRITERS = [
+    f"snapshot {SIM}",
+    f"health {SIM} --prometheus",
+    f"health {SIM} --save-baseline",
+    "analyze examples/profile --csv",
+    "analyze examples/profile --html",
+    "roofline examples/profile --svg",
+]
+
+
+@pytest.fixture
+def run(xcdctl, root):
+    return lambda line, *more, **options: xcdctl(*line.split(), *more, cwd=root, **options)
+
+
+def test_every_command_is_tried_here(xcdctl):
+    assert {command["name"] for command in xcdctl.json("--help")["commands"]} == set(USES)
+
+
+@pytest.mark.parametrize("command", USES)
+def test_a_full_disk_or_closed_pipe_is_an_error(run, command):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open("/dev/full", "w") as full, open(writing, "w") as pipe:
+        for stream, cause in (full, errno.ENOSPC), (pipe, errno.EPIPE):
+            result = run(f"{command} {USES[command]}", stdout=stream, status=125 if command == "bind" else 6)
+            assert os.strerror(cause) in result.stderr
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_file_that_cannot_be_finished_leaves_the_old_one(run, tmp_path, writer):
+    path = tmp_path / "output"
+    path.write_text("old")
+    result = run(writer, path, status=6, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
+    assert f"cannot write {path}: File too large" in result.stderr
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+    assert "No space left" in run(writer, "/dev/full", status=6).stderr
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_an_output_does_not_follow_a_link_to_a_file(run, tmp_path, writer):
+    (tmp_path / "victim").write_text("old")
+    (tmp_path / "output").symlink_to("victim")
+    run(writer, tmp_path / "output")
+    assert (tmp_path / "victim").read_text() == "old" and not (tmp_path / "output").is_symlink()
+
+
+def test_only_our_own_link_leads_an_output_to_a_device(run, tmp_path):
+    if os.geteuid() != 0:
+        pytest.skip("only root can make a link of another user's")
+    link = tmp_path / "output"
+    link.symlink_to("/dev/full")
+    assert "No space left" in run(WRITERS[1], link, status=6).stderr
+    os.lchown(link, 65534, 65534)
+    run(WRITERS[1], link)
+    assert not link.is_symlink() and "xcdctl_" in link.read_text()
+
+
+def test_closed_standard_streams_are_not_taken_for_files(run, mount_sim):
+    sim = mount_sim("2xMI300A")
+    run("partition set cpx --sysroot", sim.path, preexec_fn=lambda: (os.close(0), os.close(2)))
+    assert list(sim.modes().values()) == ["CPX/NPS1"] * 2
+    assert "standard output" in run("show --sysroot", sim.path, status=6, preexec_fn=lambda: os.close(1)).stderr
+
+
+def test_a_pause_in_a_non_blocking_pipe_is_not_its_end(xcdctl):
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    os.write(writing, b"layouts:\n  only:\n    - mode: spx\n")
+    with subprocess.Popen([xcdctl.path, "partition", "check", "-", "only", *SIM.split()], stdin=reading) as process:
+        while process.poll() is None and "State:\tS" not in open(f"/proc/{process.pid}/status").read():
+            time.sleep(0.01)
+        os.write(writing, b"    - mode: cpx\n")
+        os.close(writing)
+    os.close(reading)
+    assert process.returncode == 1
+
+
+@pytest.mark.parametrize("name", ["EPIPE", "EAGAIN"])
+def test_only_the_kernel_log_has_errors_that_are_none(xcdctl, mount_sim, tmp_path, name):
+    sim = mount_sim("MI300A")
+    sim.control("error", "proc/cmdline", getattr(errno, name))
+    xcdctl("snapshot", "--sysroot", sim.path, tmp_path / "node.tar.gz")
+    manifest = subprocess.check_output(["tar", "xOf", tmp_path / "node.tar.gz", "xcdctl-snapshot"], text=True)
+    assert f"error {getattr(errno, name)} proc/cmdline" in manifest
+
+
+def test_a_message_cannot_drive_a_terminal(xcdctl):
+    assert "'?[2J??2J é'" in xcdctl("partition", "set", "\x1b[2J\x9b2J é", status=2).stderr
+
+
+@pytest.fixture(scope="module")
+def turkish(tmp_path_factory):
+    """Turkish has a decimal comma, and its I and i are not each other's case."""
+    folder = tmp_path_factory.mktemp("locales")
+    if not os.path.exists("/usr/share/i18n/locales/tr_TR"):
+        pytest.skip("the sources of the locales are not installed")
+    subprocess.run(["localedef", "-i", "tr_TR", "-f", "UTF-8", folder / "tr_TR.UTF-8"], check=True)
+    environment = {"LOCPATH": str(folder), "LC_ALL": "tr_TR.UTF-8"}
+    probe = "import locale; locale.setlocale(locale.LC_ALL, ''); print(locale.str(1.5))"
+    assert subprocess.check_output([sys.executable, "-c", probe], env=environment) == b"1,5\n"
+    return environment
+
+
+@pytest.mark.parametrize("command", [command for command in USES if command != "snapshot"])
+def test_the_locale_changes_nothing(run, turkish, command):
+    line = f"{command} {USES[command]}"
+    assert run(line, env=turkish).stdout == run(line).stdout != ""
