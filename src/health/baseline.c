@@ -69,7 +69,8 @@ int baseline_parse(const char *name, const char *text, struct baseline *baseline
 
 	AUTO_JSON json_object *document = json_tokener_parse_ex(tokener, text, -1);
 	if (!document)
-		return xcd_fail(error, -EBADMSG, "%s is not a whole JSON document" WAY_OUT, name);
+		return xcd_fail(error, -EBADMSG, "%s is not a whole JSON document (%s)" WAY_OUT, name,
+				json_tokener_error_desc(json_tokener_get_error(tokener)));
 	if (!xcd_equal(text_of(document, "format"), FORMAT))
 		return xcd_fail(error, -EBADMSG, "%s is not a health baseline" WAY_OUT, name);
 	if (number_of(document, "version") != VERSION)

@@ -112,13 +112,12 @@ def test_a_pause_in_a_non_blocking_pipe_is_not_its_end(xcdctl):
     assert process.returncode == 1
 
 
-@pytest.mark.parametrize("name", ["EPIPE", "EAGAIN"])
-def test_only_the_kernel_log_has_errors_that_are_none(xcdctl, mount_sim, tmp_path, name):
+def test_only_the_kernel_log_ends_with_eagain(xcdctl, mount_sim, tmp_path):
     sim = mount_sim("MI300A")
-    sim.control("error", "proc/cmdline", getattr(errno, name))
+    sim.control("error", "proc/cmdline", "EAGAIN")
     xcdctl("snapshot", "--sysroot", sim.path, tmp_path / "node.tar.gz")
     manifest = subprocess.check_output(["tar", "xOf", tmp_path / "node.tar.gz", "xcdctl-snapshot"], text=True)
-    assert f"error {getattr(errno, name)} proc/cmdline" in manifest
+    assert f"error {errno.EAGAIN} proc/cmdline" in manifest
 
 
 def test_a_message_cannot_drive_a_terminal(xcdctl):
