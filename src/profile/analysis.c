@@ -65,7 +65,8 @@ static int evaluate(struct job *job, struct xcd_error *error)
 	if (status < 0)
 		return status;
 	if (result.dispatches == 0)
-		return xcd_fail(error, -EINVAL, "%s: none of its %" PRIu64 " dispatches has the ids that were asked for",
+		return xcd_fail(error, -EINVAL,
+				"%s: none of its %" PRIu64 " dispatches has the ids that were asked for",
 				analysis->path, result.recorded);
 	if (result.untimed)
 		xcd_warn(job->warnings, "zero_duration",

@@ -65,7 +65,7 @@ static void print_heading(const struct analysis *run, FILE *stream)
 static void print_kernels(const struct analysis *run, size_t limit, FILE *stream)
 {
 	static const struct table_column columns[] = {
-		{ "#", COLUMN_RIGHT },	   { "KERNEL" },   { "CALLS", COLUMN_RIGHT },	   { "TIME", COLUMN_RIGHT },
+		{ "#", COLUMN_RIGHT },	   { "KERNEL" },   { "CALLS", COLUMN_RIGHT },  { "TIME", COLUMN_RIGHT },
 		{ "SHARE", COLUMN_RIGHT }, { "BOUND BY" }, { "BECAUSE", COLUMN_WRAP },
 	};
 	AUTO_TABLE struct table *table = table_new(columns, ARRAY_SIZE(columns));
@@ -195,8 +195,8 @@ static void print_notes(const struct notes *notes, FILE *stream)
 	if (notes->zeros)
 		fprintf(stream, "%zu row%s of 0%s", notes->zeros, xcd_plural(notes->zeros), notes->absent ? ", " : "");
 	if (notes->absent)
-		fprintf(stream, "%zu row%s of N/A (%s%s)", notes->absent, xcd_plural(notes->absent), notes->absent > 1 ? "first: " : "",
-			notes->first_absent);
+		fprintf(stream, "%zu row%s of N/A (%s%s)", notes->absent, xcd_plural(notes->absent),
+			notes->absent > 1 ? "first: " : "", notes->first_absent);
 	fputs(".\n-b 2 shows them, --all every table, and --explain METRIC a formula.\n", stream);
 }
 

@@ -294,7 +294,8 @@ bool system_check_clocks(const struct capture *capture, double clocks, struct pr
 	repair_channels(system, &repairs);
 	if (repairs.claims[0])
 		xcd_warn(warnings, "sysinfo_repaired",
-		 "%s claims %s, but the counters show the cycles of %.1f XCDs; --trust-sysinfo keeps its figures",
-		 capture_info_path(capture), repairs.claims, clocks);
+			 "%s claims %s, but the counters show the cycles of %.1f XCDs; --trust-sysinfo keeps its "
+			 "figures",
+			 capture_info_path(capture), repairs.claims, clocks);
 	return true;
 }

@@ -134,7 +134,8 @@ static bool matches(const struct index *index, const struct entry *entry, const 
 {
 	if (xcd_equal_fold(query, entry->row->name))
 		return true;
-	return entry->row->targets & index->target && (xcd_equal(query, entry->id) || xcd_equal(query, entry->table->id));
+	return entry->row->targets & index->target &&
+	       (xcd_equal(query, entry->id) || xcd_equal(query, entry->table->id));
 }
 
 int metrics_explain(const char *query, const char *target, json_object *json, FILE *stream, struct xcd_error *error)

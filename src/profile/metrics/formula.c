@@ -87,7 +87,7 @@ static const struct function {
 	double (*of_one)(double);
 	double (*of_two)(double, double);
 } functions[] = {
-	{ "avg", parse_average },   { "channels", parse_channels }, { "max", parse_maximum },
+	{ "avg", parse_average },    { "channels", parse_channels }, { "max", parse_maximum },
 	{ "round", .of_one = rint }, { "floor", .of_one = floor },   { "min", .of_two = fmin },
 	{ "mod", .of_two = fmod },
 };
