@@ -16,12 +16,18 @@
 struct job {
 	const struct analysis_options *options;
 	struct capture *capture;
-	const struct notation *notation;
-	const struct subset *subset;
+	struct notation notation;
+	struct subset subset;
 	struct analysis *analysis;
 	struct xcd_warnings *warnings;
 	double clocks; /* for system_check_clocks */
 };
+
+static void job_clear(struct job *job)
+{
+	notation_clear(&job->notation);
+	subset_clear(&job->subset);
+}
 
 static int evaluate_round(struct job *job, struct evaluator *evaluator, struct xcd_error *error)
 {
@@ -43,10 +49,10 @@ static int evaluate(struct job *job, struct xcd_error *error)
 {
 	struct analysis *analysis = job->analysis;
 	AUTO_GRAPH struct graph *graph = graph_new();
-	AUTO_QUERY struct query query = job->subset->filters;
+	AUTO_QUERY struct query query = job->subset.filters;
 	AUTO_QUERY_RESULT struct query_result result = { 0 };
 	struct evaluator evaluator = {
-		.notation = job->notation,
+		.notation = &job->notation,
 		.system = &analysis->system,
 		.target = notation_target(analysis->system.target),
 		.capture = job->capture,
@@ -83,24 +89,19 @@ static int analyze(struct job *job, struct xcd_error *error)
 {
 	const struct analysis_options *options = job->options;
 	struct profile_system *system = &job->analysis->system;
-	AUTO_NOTATION struct notation notation = { 0 };
-	AUTO_SUBSET struct subset subset = { 0 };
-
-	job->notation = &notation;
-	job->subset = &subset;
 
 	int status = system_read(job->capture, options->trust_sysinfo, system, job->warnings, error);
 	if (status == 0)
-		status = notation_load(&notation, options->all_tables || options->blocks.count, error);
+		status = notation_load(&job->notation, options->all_tables || options->blocks.count, error);
 	if (status == 0)
-		status = subset_make(&subset, job->capture, options, error);
+		status = subset_make(&job->subset, job->capture, options, error);
 	if (status == 0)
 		status = evaluate(job, error);
 	if (status == 0 && !options->trust_sysinfo &&
 	    system_check_clocks(job->capture, job->clocks, system, job->warnings))
 		status = evaluate(job, error);
 	if (status == 0)
-		subset_rank(&subset, job->analysis);
+		subset_rank(&job->subset, job->analysis);
 	return status;
 }
 
@@ -118,6 +119,7 @@ int analysis_run(const char *path, const struct analysis_options *options, struc
 	if (status < 0)
 		return status;
 
+	AUTO(job_clear)
 	struct job job = { .options = options, .capture = capture, .analysis = analysis, .warnings = warnings };
 	status = analyze(&job, error);
 	if (status == 0)

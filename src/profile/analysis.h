@@ -146,7 +146,7 @@ struct analysis {
 };
 
 /* Reads the capture at `path`, checks what it says of the GPU, and repairs that with a warning. */
-int analysis_run(const char *path, const struct analysis_options *options, struct analysis **analysis,
+int analysis_run(const char *path, const struct analysis_options *options, struct analysis **result,
 		 struct xcd_warnings *warnings, struct xcd_error *error);
 
 void analysis_free(struct analysis *analysis);
@@ -154,7 +154,7 @@ DEFINE_RELEASE(struct analysis, analysis_free)
 #define AUTO_ANALYSIS AUTO(analysis_free_at)
 
 /* NULL if that table was not asked for, or this architecture has no such metric. */
-const struct metric_row *analysis_row(const struct analysis *analysis, const char *table, const char *name);
+const struct metric_row *analysis_row(const struct analysis *analysis, const char *table_id, const char *name);
 
 /* A quantity of data/metrics that takes no counter, such as "hbm_peak" in GB/s. NAN if unknown. */
 double analysis_constant(const struct profile_system *system, const char *name);

@@ -1,4 +1,4 @@
-tool_sources += files('analysis.c', 'export.c', 'kernels.c', 'names.c', 'render.c', 'subset.c', 'system.c')
+tool_sources += files('analysis.c', 'demangle.c', 'export.c', 'kernels.c', 'names.c', 'render.c', 'subset.c', 'system.c')
 cli_sources += files('../cli/analyze.c', '../cli/analyze_selectors.c')
 
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: get_option('demangle'))

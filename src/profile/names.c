@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/names.h"
 
-#ifdef HAVE_LIBIBERTY
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-#endif
-
 #include "core/base/text.h"
+#include "profile/demangle.h"
 #include "support/util/alloc.h"
-
-/* Left to itself, libiberty spares the stack by refusing names of over 1 KB. Those of rocPRIM reach 5 KB. */
-#define LONGEST_MANGLED_NAME 8192
 
 static void remove_all(char *text, const char *part)
 {
@@ -18,17 +11,6 @@ static void remove_all(char *text, const char *part)
 
 	for (char *found = text; (found = strstr(found, part));)
 		memmove(found, found + length, strlen(found + length) + 1);
-}
-
-static char *demangle(const char *name UNUSED)
-{
-#ifdef HAVE_LIBIBERTY
-	int limit = strlen(name) <= LONGEST_MANGLED_NAME ? DMGL_NO_RECURSE_LIMIT : 0;
-
-	return cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | limit);
-#else
-	return NULL;
-#endif
 }
 
 /* The function and its scopes, without the template arguments that follow them: "_ZN2ns1fI" gives "ns::f<...>". */

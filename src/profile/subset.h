@@ -20,4 +20,3 @@ int subset_make(struct subset *subset, struct capture *capture, const struct ana
 void subset_rank(const struct subset *subset, struct analysis *analysis);
 
 void subset_clear(struct subset *subset);
-#define AUTO_SUBSET AUTO(subset_clear)

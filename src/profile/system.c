@@ -9,6 +9,9 @@
 #define HBM_CHANNEL_BYTES 32
 #define LARGEST_PROPERTY 1e6
 
+/* A lower figure is in GHz, or has a spreadsheet's point between its thousands. */
+#define LEAST_CLOCK_MHZ 10
+
 #define MOST_XCDS 8
 #define MOST_CUS_PER_XCD 40
 
@@ -259,6 +262,10 @@ int system_read(const struct capture *capture, bool trust, struct profile_system
 
 	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
 		*field(system, &properties[i]) = plausible(capture_info_number(capture, properties[i].key));
+	if (system->clock_mhz < LEAST_CLOCK_MHZ)
+		system->clock_mhz = 0;
+	if (system->memory_clock_mhz < LEAST_CLOCK_MHZ)
+		system->memory_clock_mhz = 0;
 	if (!system->hbm_channels && system->memory_clock_mhz)
 		system->hbm_channels = plausible(round(capture_info_number(capture, "hbm_bw") * 1000 /
 						       (HBM_CHANNEL_BYTES * system->memory_clock_mhz)));

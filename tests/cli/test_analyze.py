@@ -47,6 +47,12 @@ def test_untimed_dispatches_stay_out_of_rates(analyze, small_capture):
     assert "1 of 2" in analysis.warned("zero_duration")
 
 
+@pytest.mark.parametrize("suffix", ["", ".0"])
+def test_timestamps_beyond_a_double_are_subtracted_exactly(analyze, small_capture, suffix):
+    folder = small_capture({"Start_Timestamp": f"{2**60 + 1}{suffix}", "End_Timestamp": f"{2**60 + 1002}{suffix}"})
+    assert analyze(folder)["kernels"][0]["total_ns"] == 1001
+
+
 def test_absent_values_say_why(analyze, xcdctl, small_capture):
     folder = small_capture(hits(0, 0, TCC_REQ_sum=5, ns=0))
     analysis = analyze(folder, "-b", "17.3")
@@ -106,6 +112,8 @@ def test_a_partition_is_bound_by_its_share_of_hbm(analyze, small_capture):
      "96 HBM channels (using 128)", "L2-Fabric Read BW", 5324.8, 3993.6),
     (MI355X, "32 LDS banks (using 64)", "Theoretical LDS Bandwidth", 157286.4, 78643.2),
     ({"max_sclk": 0}, "no shader clock", "L2 Cache BW", 34406.4, None),
+    ({"max_sclk": "2.100"}, "no shader clock", "L2 Cache BW", 34406.4, None),
+    ({"max_mclk": "1.300"}, "no memory clock", "L2-Fabric Read BW", 5300, None),
     ({"max_mclk": "N/A"}, "no memory clock", "L2-Fabric Read BW", 5300, None),
     ({"max_mclk": ""}, "no memory clock", "L2-Fabric Read BW", 5300, None),
 ])
@@ -132,8 +140,9 @@ def test_counters_that_contradict_a_sound_description_only_warn(analyze, small_c
 
 
 def test_gfx906(analyze, small_capture):
-    folder = small_capture({**IDLE, "TCC_REQ_sum": 1000}, gpu_arch="gfx906", gpu_model="MI60", cu_per_gpu=64, num_xcd="",
-                           total_l2_chan="", num_hbm_channels="", max_sclk=1800, max_mclk=1000, compute_partition="")
+    folder = small_capture({**IDLE, "TCC_REQ_sum": 1000}, gpu_arch="gfx906", gpu_model="MI60", cu_per_gpu=64,
+                           num_xcd="", total_l2_chan="", num_hbm_channels="", max_sclk=1800, max_mclk=1000,
+                           compute_partition="")
     analysis = analyze(folder, "--all")
     assert analysis.metric("2.1", "L2 Cache BW")["values"] == \
         pytest.approx({"avg": 64, "peak": 1843.2, "pct_of_peak": 6400 / 1843.2})
@@ -228,15 +237,19 @@ def test_csv_and_html(xcdctl, small_capture, tmp_path):
     assert sorted(path.name for path in folder.iterdir()) == ["pmc_perf.csv", "sysinfo.csv"]
 
 
-def test_names(analyze, xcdctl, small_capture):
+@pytest.fixture
+def demangler(build):
+    if "-DHAVE_LIBIBERTY" not in (build / "compile_commands.json").read_text():
+        pytest.skip("built without libiberty")
+
+
+def test_names(analyze, xcdctl, small_capture, demangler):
     long_name = "_Z1500" + "n" * 1500 + "v"
     folder = small_capture({"name": "_Z4axpyIdEvPT_i.kd", "ns": 30}, {"name": "copy(int*) [clone .kd]", "ns": 20},
                            {"name": long_name, "ns": 10}, {"name": "\033[2Jevil", "ns": 5})
     text = xcdctl("analyze", folder).stdout
     assert "\033" not in text and " copy " in text
     names = [kernel["name"] for kernel in analyze(folder)["kernels"]]
-    if names[0].startswith("_Z"):
-        pytest.skip("built without libiberty")
     assert names[:3] == ["void axpy<double>(double*, int)", "copy(int*)", "n" * 1500 + "()"]
 
 
@@ -246,7 +259,7 @@ def test_names(analyze, xcdctl, small_capture):
     ("_Z4scanIfTnNSt9enable_ifIXLb1EEiE4typeELi0EEvPT_", "scan<...>"),
     ("_ZN99shortI", "_ZN99shortI"), ("_ZNLI", "_ZNLI"), ("_ZI", "_ZI"), ("copyTnDa", "copyTnDa"),
 ])
-def test_names_from_recent_compilers(analyze, small_capture, mangled, name):
+def test_names_from_recent_compilers(analyze, small_capture, demangler, mangled, name):
     assert analyze(small_capture({"name": mangled}))["kernels"][0]["name"] == name
 
 

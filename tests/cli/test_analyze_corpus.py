@@ -122,7 +122,8 @@ def test_top_kernels_match(analyze, profiles):
         for row in rows:
             kernel = by_name[row["Kernel_Name"]]
             ours = [kernel[key] or 0 for key in ("count", "total_ns", "mean_ns", "median_ns", "time_percent")]
-            theirs = [float(row[key].replace("nan", "") or 0) for key in ("Count", "Sum(ns)", "Mean(ns)", "Median(ns)", "Pct")]
+            theirs = [float(row[key].replace("nan", "") or 0)
+                      for key in ("Count", "Sum(ns)", "Mean(ns)", "Median(ns)", "Pct")]
             assert ours == pytest.approx(theirs, rel=1e-6), path
 
 
@@ -196,7 +197,8 @@ def test_small_cache_hit_rates_count_duplicate_misses(as_amd, profiles, model):
 
 def test_scalar_cache_latency_is_in_cycles(analyze, small_capture):
     folder = small_capture({"SQ_WAVES": 1})
-    (folder / "SQC_DCACHE_INFLIGHT_LEVEL.csv").write_text("Dispatch_ID,SQ_ACCUM_PREV_HIRES,SQC_DCACHE_REQ\n0,4200,100\n")
+    (folder / "SQC_DCACHE_INFLIGHT_LEVEL.csv").write_text(
+        "Dispatch_ID,SQ_ACCUM_PREV_HIRES,SQC_DCACHE_REQ\n0,4200,100\n")
     assert analyze(folder, "-b", "3").value("3.1", "sL1D Lat", "value") == 42
 
 
@@ -243,7 +245,8 @@ def test_aggregate_hit_rate_takes_each_channel_once(as_amd, counters, model):
 
 def test_manual_lists_each_difference(root):
     section = (root / "docs/analyze.md").read_text().split("## Deliberate differences")[1].split("\n## ")[0]
-    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in section.splitlines() if re.match(r"\| \d", line)]
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]]
+            for line in section.splitlines() if re.match(r"\| \d", line)]
     for table, name, targets, columns in DIFFERENCES:
         (row,) = (row for row in rows if table in row[0].split() and name in row[0])
         assert row[1].replace("all", EVERY).replace(",", "") == targets, name

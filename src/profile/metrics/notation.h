@@ -11,7 +11,7 @@
 unsigned notation_target(const char *name);
 
 /* "gfx90a, gfx942 and gfx950" */
-void notation_target_names(unsigned targets, char *buffer, size_t size);
+void notation_target_names(unsigned set, char *buffer, size_t size);
 
 /* A quantity, or a row of a table. */
 struct definition {
@@ -71,8 +71,8 @@ int notation_load(struct notation *notation, bool tables, struct xcd_error *erro
 void notation_clear(struct notation *notation);
 #define AUTO_NOTATION AUTO(notation_clear)
 
-/* The last line of that name for any of `targets`, or NULL. */
-const struct definition *notation_quantity(const struct notation *notation, const char *name, unsigned targets);
+/* The last line of that name for any target of `set`, or NULL. */
+const struct definition *notation_quantity(const struct notation *notation, const char *name, unsigned set);
 
 /* The row's own sentence, or that of its formula's first name. NULL if neither has one. */
 const char *notation_meaning(const struct notation *notation, const struct definition *row);

@@ -8,7 +8,7 @@
 struct capture;
 
 /* `path` is a workload folder, a rocprofv3 output folder or file, or a rocpd database. Nothing is written there. */
-int capture_open(const char *path, struct capture **capture, struct xcd_warnings *warnings, struct xcd_error *error);
+int capture_open(const char *path, struct capture **result, struct xcd_warnings *warnings, struct xcd_error *error);
 
 void capture_free(struct capture *capture);
 DEFINE_RELEASE(struct capture, capture_free)

@@ -113,6 +113,8 @@ int csv_row_numbers(const struct csv_row *row, const struct pick *picks, size_t 
 
 static bool parse_integer(struct span text, uint64_t *value)
 {
+	if (text.length > 2 && memcmp(text.start + text.length - 2, ".0", 2) == 0)
+		text.length -= 2;
 	*value = 0;
 	for (size_t at = 0; at < text.length; at++) {
 		if (!xcd_is_digit(text.start[at]))

@@ -27,7 +27,7 @@ struct line_batch {
 
 struct lines;
 
-int lines_open(const char *path, struct lines **lines, struct xcd_error *error);
+int lines_open(const char *path, struct lines **result, struct xcd_error *error);
 void lines_free(struct lines *lines);
 DEFINE_RELEASE(struct lines, lines_free)
 
