@@ -6,8 +6,8 @@
 
 #include "core/base/strings.h"
 #include "profile/readers/lines.h"
-#include "profile/readers/names.h"
 #include "profile/readers/scan.h"
+#include "support/util/names.h"
 
 #define MOST_CSV_COLUMNS 16384
 

@@ -4,7 +4,7 @@
 
 #include "profile/readers/capture.h"
 #include "profile/readers/lines.h"
-#include "profile/readers/names.h"
+#include "support/util/names.h"
 
 #define BLOCK_ROWS BATCH_LINES
 

@@ -6,7 +6,6 @@ tool_sources += files(
   'layout.c',
   'lines.c',
   'long.c',
-  'names.c',
   'pivot.c',
   'rocpd.c',
   'rocprofv3.c',

@@ -2,5 +2,6 @@ tool_sources += files(
   'alloc.c',
   'gzip.c',
   'input.c',
+  'names.c',
   'output.c',
 )

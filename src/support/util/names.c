@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "profile/readers/names.h"
+#include "support/util/names.h"
 
 #include "support/util/alloc.h"
 
