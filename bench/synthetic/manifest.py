@@ -32,7 +32,8 @@ def step(file: str, log: str) -> dict[str, object]:
     check, _, gpu = name.partition(".gpu") if name.startswith("rocblas") else (name, "", "")
     command = (LOOKS | TESTS)[check] + (f" --device {gpu}" if gpu else "")
     return {"name": name, "check": check, "log": file, "command": command, "outcome": "exited", "status": 0,
-            "gpu": int(gpu) if gpu else None, "lines": log.count("\n"), "stress": check in TESTS}
+            "gpu": int(gpu) if gpu else None, "lines": log.count("\n"), "stress": check in TESTS,
+            "recheck": check == "dmesg"}
 
 
 def inventory(node: Node) -> dict[str, object]:

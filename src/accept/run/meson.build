@@ -1,0 +1,21 @@
+tool_sources += files(
+  'counters.c',
+  'folder.c',
+  'locate.c',
+  'perform.c',
+  'plan.c',
+  'process.c',
+  'recheck.c',
+  'render.c',
+  'run.c',
+)
+
+tool_sources += custom_target('accept-steps',
+  input: '../../../data/accept/steps.yaml',
+  output: 'accept_steps.c',
+  command: [embed, 'accept_steps', '@INPUT@', '@OUTPUT@'])
+
+cli_sources += files(
+  '../../cli/accept_plan.c',
+  '../../cli/accept_run.c',
+)

@@ -1,0 +1,65 @@
+#!/usr/bin/env python3
+"""Times `xcdctl accept judge` on a kernel log of 1 GB against the grep of AMD's guide, and measures its memory.
+
+The log is the corpus's vm_full_boot_no_gpu.txt repeated, in a temporary folder and in the page cache. grep runs with
+LC_ALL=C, piped to `wc -l`. The memory is an upper bound: the kernel starts a child's peak at the size of this script.
+"""
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from common import BUILD, ROOT, Contender, compare
+
+SAMPLE = Path(os.environ.get("XCDCTL_CORPUS", ROOT.parent / "shared" / "corpus")) / "logs/dmesg/vm_full_boot_no_gpu.txt"
+GREP = r"""LC_ALL=C grep -i 'error\|warn\|fail\|exception' "$0" | wc -l"""
+BYTES = 10**9
+MOST_MEGABYTES = 50
+
+
+def write_log(path: Path) -> int:
+    """Gives the number of lines."""
+    boot = SAMPLE.read_bytes()
+    copies = -(-BYTES // len(boot))
+    with path.open("wb") as log:
+        for _ in range(copies):
+            log.write(boot)
+        os.fsync(log.fileno())
+    return copies * boot.count(b"\n")
+
+
+def peak_megabytes(contender: Contender) -> float:
+    with subprocess.Popen(contender.command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        return float(os.wait4(child.pid, 0)[2].ru_maxrss) * 1024 / 1e6
+
+
+def measure(log: Path) -> bool:
+    lines = write_log(log)
+    ours = Contender("xcdctl accept judge", [str(BUILD / "xcdctl"), "accept", "judge", str(log), "--only", "dmesg",
+                                             "--gpu-model", "MI325X", "--json"])
+    theirs = Contender("grep -i | wc -l", ["sh", "-c", GREP, str(log)])
+    hits = int(theirs.output())
+    message = json.loads(ours.output())["checks"][0]["message"]
+    if f" {lines} lines" not in message or f" {hits} harmless hits" not in message:
+        sys.exit(f"the log has {lines} lines and grep finds {hits}, but xcdctl says: {message}")
+    print(f"{log.stat().st_size / 1e6:.0f} MB in {lines:,} lines, of which both find {hits:,}")
+
+    megabytes = peak_megabytes(ours)
+    small = megabytes < MOST_MEGABYTES
+    print(f"{megabytes:10.1f} MB at most; the limit of {MOST_MEGABYTES} is {'met' if small else 'MISSED'}")
+    return compare(ours, theirs, 1) and small
+
+
+def main() -> int:
+    if sys.argv[1:]:
+        sys.exit(f"{__doc__}Takes no arguments.")
+    if not SAMPLE.exists():
+        sys.exit(f"there is no {SAMPLE}; set XCDCTL_CORPUS")
+    with tempfile.TemporaryDirectory(prefix="xcdctl-bench-") as folder:
+        return 0 if measure(Path(folder) / "dmesg.txt") else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

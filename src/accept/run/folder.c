@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: MIT */
+/* The output folder: beginning one, and taking one up again. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "accept/run/state.h"
+#include "core/base/text.h"
+#include "support/snapshot/snapshot.h"
+#include "support/util/alloc.h"
+
+#define SNAPSHOT_NAME "snapshot.tar.gz"
+
+DEFINE_RELEASE(DIR, closedir)
+
+char *time_now_text(void)
+{
+	time_t now = time(NULL);
+	struct tm parts;
+	char text[32];
+
+	strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &parts));
+	return xstrdup(text);
+}
+
+char *run_node_name(struct xcd_host *host)
+{
+	static const char *const files[] = { "proc/sys/kernel/hostname", "etc/hostname" };
+	char name[HOST_NAME_MAX + 1] = "";
+
+	for (size_t i = 0; !*name && i < ARRAY_SIZE(files); i++)
+		xcd_host_read_line(host, name, sizeof(name), "%s", files[i]);
+	xcd_make_printable(name);
+	return xstrdup(*name ? name : xcd_source_name(host->source));
+}
+
+static char *boot_id_of(struct xcd_host *host)
+{
+	char id[64];
+
+	xcd_host_read_line(host, id, sizeof(id), "proc/sys/kernel/random/boot_id");
+	return xstrdup(id);
+}
+
+int folder_save(struct run *run)
+{
+	return manifest_save(run->manifest, run->request->folder, run->error);
+}
+
+static int make_and_lock(struct run *run)
+{
+	const char *folder = run->request->folder;
+	AUTO_FREE char *parent = xstrdup(folder);
+
+	if (!*folder)
+		return xcd_fail(run->error, -EINVAL, "--out needs the name of a folder");
+	for (char *slash = parent; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(parent, 0755);
+		*slash = '/';
+	}
+	if (mkdir(folder, 0755) < 0 && errno != EEXIST)
+		return xcd_fail(run->error, xcd_errno(), "cannot make the folder %s: %m", folder);
+	run->folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (run->folder_fd < 0)
+		return xcd_fail(run->error, xcd_errno(), "cannot use %s as the output folder: %m", folder);
+
+	/* Some network file systems cannot lock a folder, which is no reason to refuse them. */
+	if (flock(run->folder_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		return xcd_fail(run->error, -EBUSY, "another run is writing to %s", folder);
+	return 0;
+}
+
+/* A kill can leave the draft of the first manifest behind. */
+static bool is_empty(const char *path)
+{
+	AUTO(closedir_at) DIR *folder = opendir(path);
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		if (*entry->d_name != '.' && !xcd_after(entry->d_name, MANIFEST_NAME "."))
+			return false;
+	}
+	return true;
+}
+
+static int begin(struct run *run)
+{
+	const struct run_request *request = run->request;
+	struct manifest *manifest = run->manifest = manifest_new();
+	AUTO_FREE char *snapshot = xasprintf("%s/" SNAPSHOT_NAME, request->folder);
+	struct xcd_error problem;
+	size_t files;
+
+	manifest->node = run_node_name(request->host);
+	manifest->model = xstrdup(request->plan->criteria->model->name);
+	manifest->source = xstrdup(xcd_source_name(request->host->source));
+	manifest->started = time_now_text();
+	manifest->boot_id = boot_id_of(request->host);
+	manifest->snapshot = xstrdup(SNAPSHOT_NAME);
+
+	int status = inventory_take(request->host, &manifest->before, run->error) ?: folder_save(run);
+	if (status == 0 && snapshot_save(request->host, snapshot, &files, &run->warnings, &problem) < 0) {
+		xcd_warn(&run->warnings, "no_snapshot", "%s", problem.message);
+		free(TAKE(manifest->snapshot));
+	}
+	return status;
+}
+
+static int expect_same(struct run *run, const char *what, const char *recorded, const char *found)
+{
+	if (recorded && xcd_equal(recorded, found))
+		return 0;
+	return xcd_fail(run->error, -EINVAL, "cannot resume %s: its %s is %s, but here it is %s", run->request->folder,
+			what, recorded ?: "not recorded", found);
+}
+
+static int take_up(struct run *run)
+{
+	const struct run_request *request = run->request;
+	AUTO_FREE char *node = run_node_name(request->host);
+	AUTO_FREE char *boot_id = boot_id_of(request->host);
+	char errors[200];
+
+	int status = manifest_load(request->folder, &run->manifest, run->error);
+	if (status < 0)
+		return status;
+
+	struct manifest *manifest = run->manifest;
+	if (manifest->synthetic)
+		return xcd_fail(run->error, -EINVAL, "cannot resume %s: its logs are synthetic", request->folder);
+	status = expect_same(run, "node", manifest->node, node) ?:
+		 expect_same(run, "GPU model", manifest->model, request->plan->criteria->model->name) ?:
+		 expect_same(run, "source", manifest->source, xcd_source_name(request->host->source));
+	run->resumed = true;
+	run->rebooted = !xcd_equal(manifest->boot_id ?: "", boot_id);
+	if (status < 0)
+		return status;
+
+	/* Until a GPU has been stressed the baseline is of no use, and the driver may have been loaded since. */
+	if (manifest->after.taken && !run->rebooted)
+		return 0;
+	if (counters_rose(&manifest->before, &manifest->after, errors, sizeof(errors)))
+		return xcd_fail(run->error, -ECANCELED,
+				"cannot resume %s: %s during that run, and the reboot has cleared the counters. "
+				"Judge that folder as it is, and start a new run.",
+				request->folder, errors);
+	free(manifest->boot_id);
+	manifest->boot_id = TAKE(boot_id);
+	manifest->after = (struct inventory){ 0 };
+	return inventory_take(request->host, &manifest->before, run->error);
+}
+
+int folder_open(struct run *run)
+{
+	const char *folder = run->request->folder;
+
+	int status = make_and_lock(run);
+	if (status < 0)
+		return status;
+	if (faccessat(run->folder_fd, MANIFEST_NAME, F_OK, 0) < 0) {
+		if (is_empty(folder))
+			return begin(run);
+		return xcd_fail(run->error, -EEXIST,
+				"%s holds other files, which would be judged with the logs; name a new folder", folder);
+	}
+	if (run->request->resume)
+		return take_up(run);
+	return xcd_fail(run->error, -EEXIST, "%s holds an earlier run; continue it with --resume, or name a new folder",
+			folder);
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+#include "accept/run/locate.h"
+
+#include <sys/stat.h>
+
+#include "core/base/text.h"
+#include "support/util/alloc.h"
+
+#define SYSTEM_FOLDERS "/usr/sbin:/usr/bin:/sbin:/bin"
+
+static bool has_type(const char *path, mode_t type)
+{
+	struct stat info;
+
+	return stat(path, &info) == 0 && (info.st_mode & S_IFMT) == type;
+}
+
+int places_init(struct places *places, const struct xcd_host *host, const char *tools, struct xcd_error *error)
+{
+	*places = (struct places){ .search_machine = host->is_running_system };
+	if (!tools)
+		return 0;
+	places->tools = realpath(tools, NULL);
+	if (!places->tools)
+		return xcd_fail(error, -EINVAL, "cannot use --tools %s: %m", tools);
+	if (!has_type(places->tools, S_IFDIR))
+		return xcd_fail(error, -EINVAL, "--tools takes the folder that holds the programs, and %s is not one",
+				tools);
+	return 0;
+}
+
+static char *program_in(const char *folder, const char *below, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s%s", folder, below, name);
+
+	return has_type(path, S_IFREG) && access(path, X_OK) == 0 ? TAKE(path) : NULL;
+}
+
+char *locate_in_tools(const struct places *places, const char *name)
+{
+	static const char *const below[] = { "", "bin/", "build/" };
+	char *path = NULL;
+
+	for (size_t i = 0; places->tools && !path && i < ARRAY_SIZE(below); i++)
+		path = program_in(places->tools, below[i], name);
+	return path;
+}
+
+char *locate_program(const struct places *places, const char *name)
+{
+	char *path = locate_in_tools(places, name);
+
+	if (path || !places->search_machine)
+		return path;
+
+	AUTO_FREE char *folders =
+		xasprintf("%s/bin:%s:" SYSTEM_FOLDERS, getenv("ROCM_PATH") ?: "/opt/rocm", getenv("PATH") ?: "");
+	char *cursor = folders;
+
+	/* A relative entry would let the current folder decide what root runs. */
+	for (const char *folder; !path && (folder = xcd_next_word(&cursor, ":"));)
+		path = *folder == '/' ? program_in(folder, "", name) : NULL;
+	return path;
+}
+
+static char *file_in(const char *folder, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+
+	return has_type(path, S_IFREG) ? TAKE(path) : NULL;
+}
+
+char *locate_input(const char *program, const struct config *folders, const char *name, bool *has_folder)
+{
+	AUTO_FREE char *home = xstrndup(program, (size_t)(strrchr(program, '/') - program));
+	char *path = file_in(home, name);
+
+	for (size_t i = 0; !path && i < folders->count; i++) {
+		const char *given = folders->items[i]->text;
+		AUTO_FREE char *joined = *given == '/' ? xstrdup(given) : xasprintf("%s/%s", home, given);
+		AUTO_FREE char *folder = realpath(joined, NULL);
+
+		*has_folder |= folder != NULL;
+		path = folder ? file_in(folder, name) : NULL;
+	}
+	return path;
+}

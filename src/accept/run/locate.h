@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Finding AMD's programs and their input files. All results are allocated, or NULL if there is no such file. */
+#pragma once
+
+#include "core/host/host.h"
+#include "support/config/yaml.h"
+
+struct places {
+	char *tools;	     /* the absolute path of --tools, or NULL */
+	bool search_machine; /* false under --sysroot and --sim, where only what the user named may run */
+};
+
+int places_init(struct places *places, const struct xcd_host *host, const char *tools, struct xcd_error *error);
+
+char *locate_in_tools(const struct places *places, const char *name);
+
+/* In --tools, then ROCm's folders, then the PATH. */
+char *locate_program(const struct places *places, const char *name);
+
+/* Beside the program, then in `folders`. `*has_folder` is set if one of those exists. */
+char *locate_input(const char *program, const struct config *folders, const char *name, bool *has_folder);

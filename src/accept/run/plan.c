@@ -1,0 +1,337 @@
+/* SPDX-License-Identifier: MIT */
+#include "accept/run/plan.h"
+
+#include <stdio.h>
+
+#include "accept/run/locate.h"
+#include "core/base/text.h"
+#include "core/node/holders.h"
+#include "support/klog/klog.h"
+#include "support/util/alloc.h"
+
+#define USUAL_LIMIT_MS 60000
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/"
+
+extern const char accept_steps[];
+
+struct planner {
+	const struct plan_request *request;
+	const struct config *folders;
+	struct places places;
+};
+
+static const char *text_of(const struct config *step, const char *key)
+{
+	const struct config *value = config_get(step, key);
+
+	return value ? value->text : NULL;
+}
+
+/* Replaces the first `mark` in an allocated text. */
+static void fill_in(char **text, const char *mark, const char *value)
+{
+	const char *found = strstr(*text, mark);
+
+	if (!found)
+		return;
+
+	char *filled = xasprintf("%.*s%s%s", (int)(found - *text), *text, value, found + strlen(mark));
+	free(*text);
+	*text = filled;
+}
+
+static void fill_in_number(char **text, const char *mark, const char *format, int value)
+{
+	char digits[16];
+
+	xcd_format(digits, sizeof(digits), format, value);
+	fill_in(text, mark, digits);
+}
+
+/* Several ids can mean one model, so the node's own is better than the usual one. */
+static unsigned pci_id_of(const struct plan_request *request)
+{
+	for (size_t i = 0; i < request->node->gpu_count; i++) {
+		if (request->node->gpus[i].model == request->criteria->model)
+			return request->node->gpus[i].pci_id;
+	}
+	return request->criteria->model->pci_ids[0].device;
+}
+
+static char *input_name(const struct planner *planner, const struct config *input)
+{
+	const struct criteria *criteria = planner->request->criteria;
+	char *name = xstrdup(input->text);
+
+	fill_in(&name, "{model}", criteria->rvs_folder ?: criteria->model->name);
+	return name;
+}
+
+/* Always gives a path, if only to show. `program` is NULL if that is missing. */
+static char *choose_input(const struct planner *planner, const struct config *inputs, const char *program,
+			  struct task *task)
+{
+	const struct config *folders = config_get(planner->folders, task->arguments.items[0]);
+	AUTO_FREE char *wanted = input_name(planner, inputs->items[0]);
+	AUTO_FREE char *named_by_user = locate_in_tools(&planner->places, task->arguments.items[0]);
+	bool has_folder = false;
+
+	for (size_t i = 0; program && i < inputs->count; i++) {
+		AUTO_FREE char *name = input_name(planner, inputs->items[i]);
+		char *path = locate_input(program, folders, name, &has_folder);
+
+		if (path && i > 0)
+			task->note = xasprintf("the guide's %s is not installed, so %s stands in for it", wanted, name);
+		if (path)
+			return path;
+	}
+
+	/* A wrapper in --tools may run the program in a container, whose files cannot be seen from here. */
+	if (program && (has_folder || !named_by_user)) {
+		task->readiness = TASK_MISSING;
+		task->note =
+			xasprintf("%s needs %s, which was not found; put it in the folder %.*s",
+				  task->arguments.items[0], wanted, (int)(strrchr(program, '/') - program), program);
+	}
+	return xasprintf("%s/%s", folders->items[folders->count - 1]->text, wanted);
+}
+
+static char *as_typed(const struct xcd_strings *arguments)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *stream = must(open_memstream(&text, &size));
+
+	for (size_t i = 0; i < arguments->count; i++) {
+		const char *word = arguments->items[i];
+		const char *quote = word[strspn(word, PLAIN_CHARACTERS)] ? "'" : "";
+
+		fprintf(stream, "%s%s", i ? " " : "", quote);
+		for (; *word; word++)
+			fprintf(stream, *word == '\'' ? "'\\%c'" : "%c", *word);
+		fputs(quote, stream);
+	}
+	fclose(stream);
+	return must(text);
+}
+
+static void use_command(const struct planner *planner, const struct config *step, const char *command,
+			struct task *task)
+{
+	const struct config *inputs = config_get(step, "inputs");
+	AUTO_FREE char *words = xstrdup(command);
+
+	fill_in_number(&words, "{pci_id}", "%04x", (int)pci_id_of(planner->request));
+	fill_in_number(&words, "{gpus}", "%d", planner->request->criteria->gpu_count);
+	fill_in_number(&words, "{gpu}", "%d", task->gpu);
+	char *cursor = words;
+	for (const char *word; (word = xcd_next_word(&cursor, " "));)
+		xstrings_add(&task->arguments, word);
+
+	char **name = &task->arguments.items[0];
+	char *program = locate_program(&planner->places, *name);
+	AUTO_FREE char *input = inputs ? choose_input(planner, inputs, program, task) : NULL;
+	for (size_t i = 1; input && i < task->arguments.count; i++)
+		fill_in(&task->arguments.items[i], "{input}", input);
+
+	if (program) {
+		free(*name);
+		*name = program;
+	} else if (planner->places.search_machine || planner->places.tools) {
+		task->readiness = TASK_MISSING;
+		task->note = xasprintf("%s was not found; %s", *name,
+				       planner->places.tools ? "put it in the --tools folder"
+							     : "install it, or name its folder with --tools");
+	} else {
+		task->readiness = TASK_FORBIDDEN;
+		task->note = xstrdup("under --sim and --sysroot, only the programs in --tools are run");
+	}
+	task->command = as_typed(&task->arguments);
+}
+
+static bool is_found(char *(*locate)(const struct places *, const char *), const struct places *places,
+		     const char *command)
+{
+	AUTO_FREE char *name = command ? xstrndup(command, strcspn(command, " ")) : NULL;
+	AUTO_FREE char *path = name ? locate(places, name) : NULL;
+
+	return path;
+}
+
+static bool shows_boot(struct xcd_host *host, const char *file)
+{
+	AUTO_KLOG struct klog *log = klog_new(&(struct klog_options){ 0 });
+	AUTO_FREE char *text = NULL;
+	size_t size;
+
+	if (xcd_host_read(host, &text, &size, "%s", file) == 0)
+		klog_feed(log, text, size);
+	return klog_finish(log)->shows_boot;
+}
+
+static const char *first_readable(struct xcd_host *host, const struct config *files)
+{
+	for (size_t i = 0; files && i < files->count; i++) {
+		if (xcd_host_access(host, R_OK, "%s", files->items[i]->text) == 0)
+			return files->items[i]->text;
+	}
+	return NULL;
+}
+
+static void use_settings(const struct planner *planner, const struct config *step, struct task *task)
+{
+	const struct config *settings = config_get(step, "settings");
+	char command[1024] = "grep -H .";
+
+	for (size_t i = 0; i < settings->count; i++) {
+		const struct config *files = settings->items[i];
+		const char *file = first_readable(planner->request->host, files) ?: files->items[0]->text;
+
+		xstrings_add(&task->settings, file);
+		xcd_append(command, sizeof(command), " /%s", file);
+	}
+	task->listed = text_of(step, "listed");
+	task->command = xasprintf("%s; ls -d /%s/*", command, task->listed);
+}
+
+static void choose_source(const struct planner *planner, const struct config *step, struct task *task)
+{
+	const struct config *files = config_get(step, "files");
+	const char *command = text_of(step, "command");
+	const char *wrapped = text_of(step, "wrapped");
+	const char *readable = first_readable(planner->request->host, files);
+
+	if (config_get(step, "settings")) {
+		use_settings(planner, step, task);
+	} else if (!files || is_found(readable ? locate_in_tools : locate_program, &planner->places, command)) {
+		use_command(planner, step, command, task);
+	} else if (readable && is_found(locate_program, &planner->places, wrapped) &&
+		   !shows_boot(planner->request->host, readable)) {
+		use_command(planner, step, wrapped, task);
+	} else {
+		task->file = readable ?: files->items[0]->text;
+		task->command = xasprintf("cat /%s", task->file);
+	}
+}
+
+/* That of the first criterion that needs the step, or PHASE_COUNT if none does. */
+static enum phase phase_of(const struct criteria *criteria, const struct config *step, const char *check)
+{
+	const struct config *also = config_get(step, "also");
+
+	for (size_t i = 0; i < criteria->count; i++) {
+		bool needed = check_id_within(criteria->items[i].id, check);
+
+		for (size_t other = 0; also && other < also->count; other++)
+			needed |= check_id_within(criteria->items[i].id, also->items[other]->text);
+		if (needed)
+			return criteria->items[i].phase;
+	}
+	return PHASE_COUNT;
+}
+
+static int add_tasks(const struct planner *planner, const struct config *step, enum phase phase, struct plan *plan,
+		     struct xcd_error *error)
+{
+	const char *name = text_of(step, "name");
+	const char *command = text_of(step, "command");
+	bool on_each_gpu = command && strstr(command, "{gpu}");
+	struct task common = { .check = name, .phase = phase, .limit_ms = USUAL_LIMIT_MS };
+
+	if (phase_of(plan->criteria, step, common.check) != phase)
+		return 0;
+
+	int status = xcd_parse_int(text_of(step, "runs") ?: "1", &common.runs)
+			     ?: xcd_parse_duration(text_of(step, "takes") ?: "0", &common.estimate_ms, error);
+	if (status == 0 && text_of(step, "limit"))
+		status = xcd_parse_duration(text_of(step, "limit"), &common.limit_ms, error);
+	if (status < 0)
+		return config_fail(step, error, "step %s has a bad number", name);
+	common.estimate_ms *= common.runs;
+	common.limit_ms = planner->request->limit_ms ?: common.limit_ms;
+	common.needs_root = config_get(step, "root");
+
+	for (int gpu = 0; gpu < (on_each_gpu ? plan->criteria->gpu_count : 1); gpu++) {
+		struct task *task = APPEND(plan->tasks, plan->count);
+
+		*task = common;
+		task->name = on_each_gpu ? xasprintf("%s.gpu%d", name, gpu) : xstrdup(name);
+		task->gpu = on_each_gpu ? gpu : -1;
+		choose_source(planner, step, task);
+		plan->estimate_ms += task->estimate_ms;
+	}
+	return 0;
+}
+
+int plan_make(const struct plan_request *request, struct plan *plan, struct xcd_error *error)
+{
+	struct planner planner = { .request = request };
+
+	plan->criteria = request->criteria;
+	int status = places_init(&planner.places, request->host, request->tools, error)
+			     ?: config_parse("data/accept/steps.yaml", accept_steps, &plan->data, error);
+	AUTO_FREE char *tools = planner.places.tools;
+	if (status < 0)
+		return status;
+
+	const struct config *steps = config_get(plan->data, "steps");
+	planner.folders = config_get(plan->data, "folders");
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+		for (size_t i = 0; status == 0 && i < steps->count; i++)
+			status = add_tasks(&planner, steps->items[i], phase, plan, error);
+	}
+	return status;
+}
+
+void plan_clear(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		free(plan->tasks[i].name);
+		free(plan->tasks[i].note);
+		free(plan->tasks[i].command);
+		xcd_strings_clear(&plan->tasks[i].arguments);
+		xcd_strings_clear(&plan->tasks[i].settings);
+	}
+	free(plan->tasks);
+	config_free_at(&plan->data);
+}
+
+const struct task *plan_find(const struct plan *plan, const char *name)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		if (xcd_equal(plan->tasks[i].name, name))
+			return &plan->tasks[i];
+	}
+	return NULL;
+}
+
+int plan_check_node(const struct plan *plan, struct xcd_host *host, const struct xcd_node *node,
+		    struct xcd_error *error)
+{
+	struct xcd_holders holders;
+	char who[256];
+
+	for (const struct xcd_gpu *gpu = node->gpus; gpu < node->gpus + node->gpu_count; gpu++) {
+		if (gpu->mode.compute > XCD_SPX || gpu->mode.memory > XCD_NPS1)
+			return xcd_fail(error, -ECANCELED,
+					"%s is partitioned (%s), and AMD's limits are for whole GPUs. "
+					"Switch with 'xcdctl partition set %s' first.",
+					gpu->bdf, xcd_mode_text(gpu->mode).text,
+					gpu->mode.memory > XCD_NPS1 ? "spx/nps1 --reload" : "spx");
+	}
+
+	xcd_holders_find(host, NULL, &holders);
+	if (holders.count) {
+		xcd_holders_text(&holders, who, sizeof(who));
+		return xcd_fail(error, -EBUSY,
+				"the GPUs are busy with %s, which would spoil the results. Stop %s first.", who,
+				holders.count == 1 ? "it" : "them");
+	}
+
+	for (size_t i = 0; host->is_running_system && geteuid() != 0 && i < plan->count; i++) {
+		if (plan->tasks[i].needs_root)
+			return xcd_fail(error, -EPERM, "%s gives a wrong answer without root. Use sudo, or --skip %s.",
+					plan->tasks[i].name, plan->tasks[i].check);
+	}
+	return 0;
+}

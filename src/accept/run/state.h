@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* A run in progress. Only this folder sees it. */
+#pragma once
+
+#include "accept/run/process.h"
+#include "accept/run/run.h"
+
+#define KERNEL_LOG_TASK "dmesg"
+
+struct run {
+	const struct run_request *request;
+	struct manifest *manifest;
+	int folder_fd; /* holds the lock */
+	bool resumed;
+	bool rebooted; /* since the folder was last written */
+	bool stuck;    /* a program could not be killed, so no later test would mean anything */
+	struct stop_signals signals;
+	struct run_progress progress;
+	int64_t task_started_ms;
+	struct klog_position position; /* of the newest kernel message that has been saved */
+	struct xcd_warnings warnings;
+	struct xcd_error *error;
+};
+
+/* counters.c. Gives whether any rose, and says in `text` which did. */
+bool counters_rose(const struct inventory *before, const struct inventory *after, char *text, size_t size);
+
+/* folder.c. Makes and locks the folder, and starts its manifest or takes up the one that is there. */
+int folder_open(struct run *run);
+int folder_save(struct run *run);
+char *time_now_text(void);
+
+/* perform.c. Saves the task's output in the file `step->log`, and how that went in the step. */
+int perform_task(struct run *run, const struct task *task, struct step *step);
+void step_describe(struct step *step, const struct task *task);
+void step_set_note(struct step *step, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* recheck.c. Saves the kernel log again, and moves `run->position` to its end. */
+int recheck_kernel_log(struct run *run);

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: MIT */
+#include "cli/accept_plan.h"
+
+#include "accept/run/render.h"
+#include "cli/commands.h"
+
+const struct cli_option planning_options[] = {
+	{ "out", "DIR", .help = "the folder for the run's logs (default: accept-NODE-TIME)" },
+	{ "tools", "DIR", .help = "look for the programs here first; under --sim and --sysroot, only here" },
+	{ "resume", .help = "continue the run in --out, and keep the tests that it has finished" },
+	{ "keep-going", .help = "go on after a phase has failed" },
+	{ 0 },
+};
+
+int planning_make(struct cli *cli, struct planning *planning)
+{
+	int status = judging_rulebook(cli, &planning->judging, &planning->rulebook);
+
+	if (status == 0)
+		status = cli_open_host(cli) ?: xcd_node_scan(cli->host, &planning->node, &cli->error);
+	if (status < 0)
+		return status;
+
+	const struct xcd_model *model = planning->judging.model ?: xcd_node_model(planning->node);
+	if (!model)
+		return xcd_fail(&cli->error, -ENODATA,
+				"found no GPU of a known model here; name the one to expect, as in --gpu-model MI325X");
+
+	struct plan_request request = { .host = cli->host,
+					.node = planning->node,
+					.tools = cli_value(cli, "tools"),
+					.limit_ms = cli_value(cli, "timeout") ? cli->timeout_ms : 0 };
+	return rulebook_criteria(planning->rulebook, model, &request.criteria, &cli->error)
+		       ?: plan_make(&request, &planning->plan, &cli->error);
+}
+
+void planning_clear(struct planning *planning)
+{
+	plan_clear(&planning->plan);
+	xcd_node_release_at(&planning->node);
+	rulebook_free_at(&planning->rulebook);
+	judging_clear(&planning->judging);
+}
+
+static int run(struct cli *cli)
+{
+	static const char *const codes[] = {
+		[TASK_READY] = "substitute_input",
+		[TASK_MISSING] = "missing_tool",
+		[TASK_FORBIDDEN] = "no_tools",
+	};
+	AUTO(planning_clear) struct planning planning = { 0 };
+	const struct plan *plan = &planning.plan;
+	struct xcd_error refusal;
+
+	int status = planning_make(cli, &planning);
+	if (status < 0)
+		return status;
+	if (plan_check_node(plan, cli->host, planning.node, &refusal) < 0)
+		xcd_warn(&cli->warnings, "would_refuse", "a run would be refused: %s", refusal.message);
+	for (size_t i = 0; i < plan->count; i++) {
+		if (plan->tasks[i].note)
+			xcd_warn(&cli->warnings, codes[plan->tasks[i].readiness], "%s", plan->tasks[i].note);
+	}
+
+	if (cli->json)
+		plan_describe(plan, cli->json);
+	else
+		plan_print(plan, stdout);
+	return EXIT_YES;
+}
+
+const struct command command_accept_plan = {
+	.name = "accept plan",
+	.summary = "list the commands of an acceptance run, and the time they need",
+	.description = "List what 'xcdctl accept run' would do on this node, and warn of missing programs and of "
+		       "whatever would make it refuse. Nothing is run or written. The times are estimates.",
+	.examples = "xcdctl accept plan --sim 8xMI325X\n"
+		    "xcdctl accept plan --gpu-model MI300X --only rvs",
+	.options = { planning_options, judging_options },
+	.run = run,
+};

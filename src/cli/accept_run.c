@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+#include <libgen.h>
+#include <time.h>
+
+#include "accept/render.h"
+#include "accept/report/report.h"
+#include "accept/run/render.h"
+#include "cli/accept_plan.h"
+#include "cli/commands.h"
+#include "core/base/text.h"
+#include "support/util/alloc.h"
+
+static const struct cli_option options[] = {
+	{ "html", "FILE", .help = "write a sign-off sheet" },
+	{ "junit", "FILE", .help = "write JUnit XML" },
+	{ 0 },
+};
+
+static char *default_folder(struct xcd_host *host)
+{
+	AUTO_FREE char *node = run_node_name(host);
+	time_t now = time(NULL);
+	struct tm parts;
+	char stamp[32];
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&now, &parts));
+	return xasprintf("accept-%.*s-%s", (int)strcspn(node, "./"), node, stamp);
+}
+
+/* A mistyped path should not take an hour to show. The run's own folder is yet to be made. */
+static int check_report_path(struct cli *cli, const char *option, const char *folder)
+{
+	const char *path = cli_value(cli, option);
+
+	if (!path || xcd_equal(path, "-") || access(path, W_OK) == 0)
+		return 0;
+
+	AUTO_FREE char *copy = xstrdup(path);
+	const char *parent = dirname(copy);
+	const char *below = xcd_after(folder, parent);
+	if (access(parent, W_OK) == 0 || (errno == ENOENT && below && (!*below || *below == '/')))
+		return 0;
+	return xcd_fail(&cli->error, xcd_errno(), "cannot write --%s %s: %m", option, path);
+}
+
+static int show(struct cli *cli, const struct judgement *judgement, const char *folder)
+{
+	xcd_warnings_merge(&cli->warnings, &judgement->warnings);
+	if (cli->json)
+		judgement_describe(judgement, cli->json);
+	else
+		judgement_print(judgement, stdout);
+	return report_save(judgement, folder, cli_value(cli, "html"), cli_value(cli, "junit"), &cli->error)
+		       ?: verdict_exit_status(judgement->verdict);
+}
+
+static int run(struct cli *cli)
+{
+	AUTO(planning_clear) struct planning planning = { 0 };
+	AUTO_JUDGEMENT struct judgement *judgement = NULL;
+	const char *out = cli_value(cli, "out");
+
+	if (cli_flag(cli, "resume") && !out)
+		return xcd_fail(&cli->error, -EINVAL, "--resume needs --out with the folder of the earlier run");
+
+	int status =
+		planning_make(cli, &planning) ?: plan_check_node(&planning.plan, cli->host, planning.node, &cli->error);
+	if (status < 0)
+		return status;
+
+	AUTO_FREE char *folder = out ? xstrdup(out) : default_folder(cli->host);
+	status = check_report_path(cli, "html", folder) ?: check_report_path(cli, "junit", folder);
+	if (status < 0)
+		return status;
+
+	struct run_request request = { .host = cli->host,
+				       .rulebook = planning.rulebook,
+				       .plan = &planning.plan,
+				       .folder = folder,
+				       .resume = cli_flag(cli, "resume"),
+				       .keep_going = cli_flag(cli, "keep-going"),
+				       .show_progress = run_progress_print };
+	if (cli->json)
+		json_add_text(cli->json, "folder", folder);
+	if (!out)
+		cli_note("the logs go to %s", folder);
+	return run_plan(&request, &judgement, &cli->error) ?: show(cli, judgement, folder);
+}
+
+const struct command command_accept_run = {
+	.name = "accept run",
+	.summary = "run AMD's acceptance checklist on this node, and judge it",
+	.description = "Run the four phases of AMD's acceptance guide, save every log in a folder, and judge it. This "
+		       "loads the GPUs fully for about an hour. The run stops after a phase that fails, and refuses a "
+		       "node that is partitioned or busy. --timeout replaces the time limit of every step.",
+	.examples = "xcdctl accept run --out node07 --site site.yaml --html node07.html\n"
+		    "xcdctl accept run --out node07 --site site.yaml --resume\n"
+		    "xcdctl accept run --tools /opt/benchmarks --only rccl",
+	.options = { planning_options, options, judging_options },
+	.run = run,
+};
