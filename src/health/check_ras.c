@@ -100,12 +100,13 @@ static void judge_ras(struct visit *visit)
 		judge_block(visit, block);
 	visit->count += ras->count;
 
+	require_blocks_of_peers(visit);
+
 	/* The errors of an APU's memory may go to the host's machine checks. */
 	if (ras->count == 0 || (!memory && !visit_is_apu(visit)))
 		visit_lacks(visit, NULL, "ras", "its memory errors");
 	else
 		finding_cite(visit->check, visit->bdf, (memory ?: ras->blocks)->file);
-	require_blocks_of_peers(visit);
 	judge_pages(visit, ras);
 }
 

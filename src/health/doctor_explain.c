@@ -6,9 +6,6 @@
 #include "support/klog/klog.h"
 #include "support/util/alloc.h"
 
-/* Only the start of a line is read, so that no pattern can take long. */
-#define LONGEST_LINE 2000
-
 extern const char doctor_explanations[];
 
 enum column {
@@ -79,7 +76,6 @@ void doctor_explain(const char *name, char *text, struct checks *checks)
 		*APPEND(explainer.rows, explainer.row_count) = row;
 	}
 	for (char *line; (line = xcd_next_line(&text));) {
-		line[strnlen(line, LONGEST_LINE)] = '\0';
 		explainer.line_number++;
 		explain_line(&explainer, line);
 	}

@@ -107,6 +107,16 @@ static void write_aer(struct family *family, const struct surveyed_gpu *item)
 			sample(family, LABELS("device", hop->bdf, "severity", aer_class_names[i]), (double)hop->aer[i]);
 }
 
+static void write_replays(struct family *family, const struct surveyed_gpu *item)
+{
+	sample(family, NULL, (double)item->telemetry.metrics.values[XCD_PCIE_REPLAYS]);
+}
+
+static void write_recoveries(struct family *family, const struct surveyed_gpu *item)
+{
+	sample(family, NULL, (double)item->telemetry.metrics.values[XCD_PCIE_RECOVERIES]);
+}
+
 static void write_links(struct family *family, const struct surveyed_gpu *item)
 {
 	sample(family, LABELS("state", "up"), (double)item->telemetry.metrics.values[XCD_XGMI_LINKS_UP]);
@@ -155,6 +165,8 @@ static const struct {
 	{ "xcdctl_gpu_pcie_lanes", "The width of the link to the slot.", write_lanes },
 	{ "xcdctl_gpu_pcie_transfers_per_second", "The speed of each lane of that link.", write_speed },
 	{ "xcdctl_gpu_pcie_errors_total", "AER counts, from the GPU up to its root port.", write_aer },
+	{ "xcdctl_gpu_pcie_replays_total", "Packets that were sent again.", write_replays },
+	{ "xcdctl_gpu_pcie_recoveries_total", "The times that the link was trained again.", write_recoveries },
 	{ "xcdctl_gpu_xgmi_links", "The xGMI links in each state.", write_links },
 	{ "xcdctl_gpu_ras_errors_total", "Hardware errors in a block of the GPU.", write_ras },
 	{ "xcdctl_gpu_bad_pages", "Pages of memory that were found bad.", write_pages },

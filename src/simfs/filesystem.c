@@ -155,13 +155,24 @@ static int release_file(UNUSED const char *path, struct fuse_file_info *file)
 	return 0;
 }
 
+/* In steps, so that an order can end a stall that has begun. */
+static void sit_out_stall(struct xcd_host *host, const char *path)
+{
+	const int step_ms = 50;
+
+	for (int waited_ms = 0, left_ms; (left_ms = sim_read_delay_ms(host, path) - waited_ms) > 0;) {
+		pause_unlocked(MIN(left_ms, step_ms));
+		waited_ms += MIN(left_ms, step_ms);
+	}
+}
+
 static int read_file(const char *path, char *buffer, size_t size, off_t offset, struct fuse_file_info *file)
 {
 	LOCKED struct xcd_host *host = lock_node();
 	struct reading *reading = reading_of(file);
 
 	if (offset == 0)
-		pause_unlocked(sim_read_delay_ms(host, path));
+		sit_out_stall(host, path);
 	if (offset == 0 || !reading->data || is_ordinary(path)) {
 		free(TAKE(reading->data));
 

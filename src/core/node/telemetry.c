@@ -205,6 +205,7 @@ static void read_sensors(const struct reader *reader, struct xcd_telemetry *tele
 		[XCD_SENSOR_MEMORY] = { "temp3_input", "temp3_crit", XCD_MEMORY_CELSIUS },
 	};
 	AUTO_STRINGS struct xcd_strings folders = { 0 };
+	int64_t watts = telemetry->metrics.values[XCD_POWER_WATTS];
 
 	xcd_host_list(reader->host, &folders, "%s", announce(reader, "hwmon"));
 
@@ -226,6 +227,8 @@ static void read_sensors(const struct reader *reader, struct xcd_telemetry *tele
 	telemetry->power_microwatts = read_hwmon(reader, hwmon, "power1_input");
 	if (telemetry->power_microwatts < 0)
 		telemetry->power_microwatts = read_hwmon(reader, hwmon, "power1_average");
+	if (telemetry->power_microwatts < 0 && watts >= 0 && watts <= INT_MAX)
+		telemetry->power_microwatts = watts * 1000000;
 	telemetry->power_cap_microwatts = read_hwmon(reader, hwmon, "power1_cap");
 }
 

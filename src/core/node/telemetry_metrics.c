@@ -19,8 +19,6 @@ static const struct field {
 	[XCD_HOTSPOT_CELSIUS] = { 0, 2, { 6, 4, 4, 4, 4, 4 } },
 	[XCD_MEMORY_CELSIUS] = { 1, 2, { 8, 6, 6, 6, 6, 6 } },
 	[XCD_POWER_WATTS] = { 3, 2, { 22, 10, 10, 10, 10, 10 } },
-	[XCD_GFX_BUSY_PERCENT] = { 4, 2, { 16, 12, 12, 12, 12, 12 } },
-	[XCD_MEMORY_BUSY_PERCENT] = { 5, 2, { 18, 14, 14, 14, 14, 14 } },
 	[XCD_GFX_MHZ] = { 33, 2, { 54, 240, 312, 264, 296, 296 } },
 	[XCD_MEMORY_MHZ] = { 37, 2, { 58, 280, 352, 304, 336, 336 } },
 	[XCD_TICKS] = { 9, 4, { 0, 0, 0, 32, 40, 40 } },
@@ -30,12 +28,8 @@ static const struct field {
 	[XCD_REGULATOR_HOT_TICKS] = { 13, 4, { 0, 0, 0, 48, 56, 56 } },
 	[XCD_MEMORY_HOT_TICKS] = { 14, 4, { 0, 0, 0, 52, 60, 60 } },
 	[XCD_HOT_THROTTLERS] = { NO_TAG, 2, { 116 } }, /* bits 32 to 47 of indep_throttle_status */
-	[XCD_PCIE_LANES] = { 16, 2, { 74, 48, 112, 60, 68, 68 } },
-	[XCD_PCIE_TENTH_GTS] = { 17, 2, { 76, 50, 114, 62, 70, 70 } },
 	[XCD_PCIE_RECOVERIES] = { 24, 8, { 0, 80, 144, 96, 104, 104 } },
 	[XCD_PCIE_REPLAYS] = { 25, 8, { 0, 88, 152, 104, 112, 112 } },
-	[XCD_XGMI_LANES] = { 18, 2, { 0, 52, 116, 64, 72, 72 } },
-	[XCD_XGMI_GBPS] = { 19, 2, { 0, 54, 118, 66, 74, 74 } },
 	[XCD_XGMI_LINKS_UP] = { 31, 2, { 0, 0, 0, 0, 264, 264 } }, /* the status of each port */
 	[XCD_XGMI_LINKS_DOWN] = { NO_TAG },
 };

@@ -11,8 +11,6 @@ enum xcd_metric {
 	XCD_HOTSPOT_CELSIUS,
 	XCD_MEMORY_CELSIUS,
 	XCD_POWER_WATTS,
-	XCD_GFX_BUSY_PERCENT,
-	XCD_MEMORY_BUSY_PERCENT,
 	XCD_GFX_MHZ, /* of the first XCD */
 	XCD_MEMORY_MHZ,
 
@@ -25,12 +23,8 @@ enum xcd_metric {
 	XCD_MEMORY_HOT_TICKS,
 	XCD_HOT_THROTTLERS, /* in 1.3: a bit for each thermal cause that acts right now */
 
-	XCD_PCIE_LANES,
-	XCD_PCIE_TENTH_GTS,
 	XCD_PCIE_RECOVERIES,
 	XCD_PCIE_REPLAYS,
-	XCD_XGMI_LANES,
-	XCD_XGMI_GBPS,
 	XCD_XGMI_LINKS_UP, /* from 1.7. A disabled port is neither up nor down */
 	XCD_XGMI_LINKS_DOWN,
 	XCD_METRIC_COUNT

@@ -43,6 +43,7 @@ void sim_drop_last_partition(struct sim *sim, struct sim_gpu *gpu)
 /* As after a failed probe: the PCI device is there, and nothing of the driver's is. */
 void sim_unbind(struct sim *sim, const struct sim_gpu *gpu)
 {
+	sim_log(sim, "amdgpu %s: amdgpu: finishing device.", gpu->bdf);
 	remove_devices(sim, gpu, 0);
 	sim_remove(sim->base.root, SIM_DRIVER_DIR "/%s", gpu->bdf);
 	tree_free(sim_gpu_folder(sim, gpu));
