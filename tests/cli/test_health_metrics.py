@@ -155,8 +155,8 @@ def test_a_power_limit_is_no_fault(health, export_sim):
 
 
 @pytest.fixture
-def promtool(conda_program):
-    program = conda_program("prometheus", "promtool", "prometheus")
+def promtool():
+    program = shutil.which("promtool") or pytest.skip("promtool is missing; Debian has it in the package prometheus")
     return lambda text: subprocess.run([program, "check", "metrics"], input=text, capture_output=True, text=True,
                                        check=False)
 
