@@ -64,6 +64,20 @@ static void explain_line(const struct explainer *explainer, const char *line)
 		check_blame(check, device);
 }
 
+/* Text that was copied from a web page has no-break spaces. */
+static void make_spaces_plain(char *line)
+{
+	char *to = line;
+
+	for (const char *from = line; *from;) {
+		const char *rest = xcd_after(from, "\u00a0");
+
+		*to++ = (char)(rest ? ' ' : *from);
+		from = rest ?: from + 1;
+	}
+	*to = '\0';
+}
+
 void doctor_explain(const char *name, char *text, struct checks *checks)
 {
 	AUTO(pcre2_match_data_free_at) pcre2_match_data *match = must(pcre2_match_data_create(1, NULL));
@@ -77,6 +91,7 @@ void doctor_explain(const char *name, char *text, struct checks *checks)
 	}
 	for (char *line; (line = xcd_next_line(&text));) {
 		explainer.line_number++;
+		make_spaces_plain(line);
 		explain_line(&explainer, line);
 	}
 	for (size_t i = 0; i < explainer.row_count; i++)

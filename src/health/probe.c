@@ -9,8 +9,8 @@
 #include "core/base/units.h"
 #include "support/util/alloc.h"
 
-/* Shells hand down none above this. */
-#define MOST_INHERITED_FDS 256
+/* Shells hand down only those below this. */
+#define MOST_INHERITED_FDS 64
 
 struct errand {
 	const struct probe *probe;

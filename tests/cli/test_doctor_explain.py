@@ -65,6 +65,10 @@ def test_a_paste_from_windows(doctor, tmp_path):
     assert doctor(None, "fail", tmp_path / "error.txt").checks["error.busy"]["evidence"][0]["line"] == 3
 
 
+def test_a_paste_from_a_web_page(doctor):
+    assert "error.no-device" in doctor(None, "fail", "-", input="No\xa0HIP GPUs are\xa0available").checks
+
+
 def test_an_error_far_into_a_line(doctor):
     assert "error.busy" in doctor(None, "fail", "-", input="x " * 100_000 + "AMDSMI_STATUS_BUSY").checks
 
