@@ -2,6 +2,7 @@
 import errno
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -24,6 +25,11 @@ USES = {
     "bind": f"--dry-run {SIM}",
     "health": SIM,
     "doctor": SIM,
+    "accept plan": "--gpu-model mi325x",
+    "accept run": "--sim MI325X --only cmdline --out TMP/run",
+    "accept judge": "examples/mi325x-node",
+    "slurm gres": SIM,
+    "slurm check": "--sysroot TMP",
     "analyze": "examples/profile -b 2 -b 17",
     "roofline": "examples/profile --svg -",
     "occupancy": "examples/profile",
@@ -41,12 +47,22 @@ WRITERS = [
     "analyze examples/profile --csv",
     "analyze examples/profile --html",
     "roofline examples/profile --svg",
+    "accept judge examples/mi325x-node --only os --html",
+    "accept judge examples/mi325x-node --only os --junit",
 ]
 
 
 @pytest.fixture
-def run(xcdctl, root):
-    return lambda line, *more, **options: xcdctl(*line.split(), *more, cwd=root, **options)
+def run(xcdctl, root, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("node")
+    (folder / "etc/slurm").mkdir(parents=True)
+    (folder / "etc/slurm/slurm.conf").write_text("PROLOGFLAGS=CONTAIN\n")
+
+    def run_line(line, *more, **options):
+        shutil.rmtree(folder / "run", ignore_errors=True)
+        return xcdctl(*[word.replace("TMP", str(folder)) for word in line.split()], *more, cwd=root, **options)
+
+    return run_line
 
 
 def test_every_command_is_tried_here(xcdctl):
@@ -137,7 +153,18 @@ def turkish(tmp_path_factory):
     return environment
 
 
-@pytest.mark.parametrize("command", [command for command in USES if command != "snapshot"])
+@pytest.mark.parametrize("command", [command for command in USES if command not in ("snapshot", "accept run")])
 def test_the_locale_changes_nothing(run, turkish, command):
     line = f"{command} {USES[command]}"
-    assert run(line, env=turkish).stdout == run(line).stdout != ""
+    usual = run(line, status=None)
+    assert run(line, env=turkish, status=usual.returncode).stdout == usual.stdout != ""
+
+
+@pytest.mark.parametrize("data, cause", [
+    (b"default: a\nlayouts:\xc2\xa0{}\nversion: 1\n", "no-break space"),
+    (b"```yaml\nlayouts: {}\n```\n", "remove the lines of ```"),
+    (b"layouts: {}\n# caf\xe9 \n", ":2: not valid YAML: invalid trailing UTF-8 octet (save it as UTF-8"),
+])
+def test_what_an_editor_hides_in_yaml_is_named(run, tmp_path, data, cause):
+    (tmp_path / "layouts.yaml").write_bytes(data)
+    assert cause in run(f"partition check {SIM}", tmp_path / "layouts.yaml", status=2).stderr

@@ -71,6 +71,27 @@ def snapshot():
     yield gzip.compress(stream.getvalue())
 
 
+def accept():
+    folder = EXAMPLES / "mi325x-node"
+    manifest = json.loads((folder / "manifest.json").read_text())
+    for step in manifest["steps"]:
+        if not re.search("gpu[1-7]", step["name"]):
+            log = (folder / step["log"]).read_bytes()
+            yield bundle({"manifest.json": json.dumps({**manifest, "steps": [step], "after": None}), step["log"]: log})
+    yield bundle({"logs.gz": gzip.compress(log), "wide.txt": log.decode().encode("utf-16")})
+
+
+def slurm():
+    """The least of ELF that holds plugin_version: a header, two sections, a symbol, its name and its value."""
+    def section(kind, offset):
+        return struct.pack("<IIQQQQIIQQ", 0, kind, 0, 0, offset, 24, 1, 0, 0, 0)
+
+    plugin = (b"\x7fELF\2".ljust(40, b"\0") + struct.pack("<Q12xHH", 64, 2, 0) + section(11, 192) + section(3, 216) +
+              struct.pack("<IHHQQ", 0, 0, 1, 16, 4) + b"plugin_version\0\0" + struct.pack("<I", 0x160508))
+    devices = {f"dev/dri/renderD{minor}": "" for minor in range(128, 144)}
+    yield written("slurm")[0] + bundle({"usr/lib/spank_xcdctl.so": plugin, **devices})
+
+
 def yaml():
     return [(EXAMPLES / "layouts.yaml").read_bytes()]
 

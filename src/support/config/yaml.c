@@ -48,6 +48,20 @@ static int fail_here(const struct reader *reader, const char *problem)
 			problem);
 }
 
+/* libyaml tells where it gave up, but not of the things that an editor hides. */
+static const char *likely_cause(const struct reader *reader)
+{
+	if (reader->parser.error == YAML_READER_ERROR)
+		return " (save it as UTF-8, without control characters)";
+	if (xcd_after(reader->text, "\t") || strstr(reader->text, "\n\t"))
+		return " (indent with spaces, not tabs)";
+	if (strstr(reader->text, "\xc2\xa0"))
+		return " (it has a no-break space, as text copied from a web page can)";
+	if (xcd_after(reader->text, "```") || strstr(reader->text, "\n```"))
+		return " (remove the lines of ```)";
+	return "";
+}
+
 static int advance(struct reader *reader)
 {
 	const yaml_parser_t *parser = &reader->parser;
@@ -61,10 +75,8 @@ static int advance(struct reader *reader)
 	size_t line = parser->problem_mark.line + 1;
 	for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset && reader->text[i]; i++)
 		line += reader->text[i] == '\n';
-
-	bool tab = xcd_after(reader->text, "\t") || strstr(reader->text, "\n\t");
 	return xcd_fail(reader->error, -EBADMSG, "%s:%zu: not valid YAML: %s%s", reader->file, line, parser->problem,
-			tab ? " (indent with spaces, not tabs)" : "");
+			likely_cause(reader));
 }
 
 static int read_value(struct reader *reader, struct config *value, int depth);
