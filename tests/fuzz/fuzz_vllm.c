@@ -29,7 +29,7 @@ static void try_report(const char *folder)
 
 	if (!fuzz_ok(vllm_run_load(&run, folder, fuzz_warnings(), fuzz_error())))
 		return;
-	REQUIRE(run.failed_requests <= run.requests);
+	REQUIRE(run.total.instances > 0 && run.shortest_seconds <= run.longest_seconds);
 	vllm_report_print(&run, 1, fuzz_sink());
 	vllm_report_json(&run, 1, fuzz_document());
 }
