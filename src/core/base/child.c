@@ -71,8 +71,11 @@ static void leave_standard_streams(void)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		dup2(null, fd);
+	/* Where a stream was closed, as in a Slurm task before its exec, the number may now be one of our own files. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) != FD_CLOEXEC)
+			dup2(null, fd);
+	}
 }
 
 static int fork_worker(struct xcd_child *child, xcd_work work, void *context)
