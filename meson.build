@@ -80,12 +80,17 @@ if fuse.found()
 endif
 
 # A plugin loads only in the Slurm release whose header it was built with.
-if cc.has_header('slurm/spank.h', required: get_option('slurm')) and spank_sources.length() > 0
+if cc.has_header('slurm/spank.h', required: get_option('slurm'))
   spank_symbols = 'src/spank/spank_xcdctl.sym'
+  # Slurm's programs have no sanitizer's runtime, and a prolog cannot be given one. Unit tests cover the same core.
+  plain = ['b_sanitize=none']
+  spank_core = get_option('b_sanitize') == 'none' ? core : static_library('plain-core', core_sources,
+    include_directories: includes, pic: true, override_options: plain)
   shared_module('spank_xcdctl', spank_sources,
     name_prefix: '',
     include_directories: includes,
-    link_with: core,
+    link_with: spank_core,
+    override_options: plain,
     link_args: '-Wl,--version-script=' + meson.current_source_dir() / spank_symbols,
     link_depends: spank_symbols,
     install: true,

@@ -1,1 +1,1 @@
-spank_sources = []
+spank_sources = files('plugin.c')

@@ -155,7 +155,10 @@ int xcd_host_guard(struct xcd_host *host, xcd_work work, void *context, void *re
 {
 	if (host->in_memory || host->timeout_ms == 0)
 		return work(context, result);
-	return xcd_child_call(work, context, result, size, host->timeout_ms);
+
+	int status = xcd_child_call(work, context, result, size, host->timeout_ms);
+	host->timed_out |= status == -ETIMEDOUT;
+	return status;
 }
 
 static int state_failure(int status, const char *verb, const char *name, struct xcd_error *error)

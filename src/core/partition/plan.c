@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "core/catalog/support.h"
 
-static const struct xcd_goal *find_goal(const struct xcd_request *request, const char *bdf)
+const struct xcd_goal *xcd_request_find(const struct xcd_request *request, const char *bdf)
 {
 	for (size_t i = 0; i < request->count; i++) {
 		if (xcd_equal(request->goals[i].bdf, bdf))
@@ -17,7 +17,7 @@ static const struct xcd_goal *find_goal(const struct xcd_request *request, const
 
 void xcd_request_add(struct xcd_request *request, const char *bdf, struct xcd_mode mode)
 {
-	const struct xcd_goal *known = find_goal(request, bdf);
+	const struct xcd_goal *known = xcd_request_find(request, bdf);
 	size_t index = known ? (size_t)(known - request->goals) : request->count;
 
 	if (index == XCD_MAX_GPUS)
@@ -156,7 +156,7 @@ static int check_whole_node(const struct xcd_node *node, const struct xcd_plan *
 	for (size_t i = 0; i < node->gpu_count; i++) {
 		const struct xcd_gpu *gpu = &node->gpus[i];
 
-		if (xcd_gpu_has_modes(gpu) && !find_goal(request, gpu->bdf))
+		if (xcd_gpu_has_modes(gpu) && !xcd_request_find(request, gpu->bdf))
 			return xcd_fail(error, -ECANCELED,
 					"a memory mode covers all GPUs of the node, "
 					"but %s was left out",

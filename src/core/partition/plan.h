@@ -30,6 +30,9 @@ struct xcd_plan {
 	struct xcd_step steps[XCD_MAX_GPUS]; /* in the order of writing */
 };
 
+/* NULL if the request leaves the GPU out. */
+const struct xcd_goal *xcd_request_find(const struct xcd_request *request, const char *bdf);
+
 /* A later mode for the same GPU replaces the earlier one. */
 void xcd_request_add(struct xcd_request *request, const char *bdf, struct xcd_mode mode);
 

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ *	xcdctl-job 1				xcdctl-owed 1
+ *	state ready				gpu 0000:02:00.0 SPX
+ *	mode CPX				end
+ *	constrained
+ *	gpu 1 0001:02:00.0
+ *	end
+ *
+ * A job's record can also have the lines "unmapped" and "reason TEXT".
+ */
+#include "core/job/record.h"
+
+#include <inttypes.h>
+
+#include "core/base/text.h"
+
+#define VERSION "1"
+#define LINE_SIZE 48
+
+struct format {
+	const char *header;
+	bool (*parse_line)(const char *keyword, char *rest, void *result);
+};
+
+static const char *const state_names[] = {
+	[XCD_JOB_PREPARING] = "preparing",
+	[XCD_JOB_READY] = "ready",
+	[XCD_JOB_REFUSED] = "refused",
+};
+
+static const char *next_field(char **cursor)
+{
+	return xcd_next_word(cursor, " ") ?: "";
+}
+
+static int load(struct xcd_host *host, const char *name, struct format format, void *result, struct xcd_error *error)
+{
+	AUTO_FREE char *text = NULL;
+	int number = 1;
+
+	int status = xcd_state_read(host, name, &text, error);
+	if (status < 0)
+		return status;
+
+	char *cursor = text;
+	const char *version = xcd_after(xcd_next_line(&cursor) ?: "", format.header);
+	if (version && !xcd_equal(version, VERSION))
+		return xcd_fail(error, -EBADMSG,
+				"/" XCD_STATE_DIR "/%s has format %.20s, which needs the xcdctl that wrote it", name,
+				version);
+
+	while (version) {
+		char *line = xcd_next_line(&cursor);
+
+		number++;
+		if (!line)
+			break;
+		if (xcd_equal(line, "end") && !xcd_next_line(&cursor))
+			return 0;
+
+		const char *keyword = next_field(&line);
+		if (!format.parse_line(keyword, line, result))
+			break;
+	}
+	return xcd_fail(error, -EBADMSG, "/" XCD_STATE_DIR "/%s is damaged at line %d", name, number);
+}
+
+static struct xcd_label name_of(uint32_t id)
+{
+	struct xcd_label name;
+
+	xcd_format(name.text, sizeof(name.text), XCD_JOB_PREFIX "%" PRIu32, id);
+	return name;
+}
+
+bool xcd_job_id_parse(const char *text, uint32_t *id)
+{
+	uint64_t number;
+
+	if (xcd_parse_u64(text, 10, &number) < 0 || number == 0 || number > UINT32_MAX)
+		return false;
+	*id = (uint32_t)number;
+	return true;
+}
+
+static bool parse_state(const char *name, struct xcd_job *job)
+{
+	for (size_t state = 0; state < ARRAY_SIZE(state_names); state++) {
+		if (xcd_equal(name, state_names[state])) {
+			job->state = state;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool parse_job_gpu(char *rest, struct xcd_job *job)
+{
+	if (job->gpu_count == XCD_MAX_GPUS)
+		return false;
+
+	struct xcd_job_gpu *gpu = &job->gpus[job->gpu_count++];
+	return xcd_parse_int(next_field(&rest), &gpu->index) == 0 && gpu->index >= 0 && gpu->index < XCD_MAX_GPUS &&
+	       xcd_bdf_parse(rest, gpu->bdf);
+}
+
+static bool parse_job_line(const char *keyword, char *rest, void *result)
+{
+	struct xcd_job *job = result;
+
+	if (xcd_equal(keyword, "state"))
+		return parse_state(rest, job);
+	if (xcd_equal(keyword, "gpu"))
+		return parse_job_gpu(rest, job);
+	if (xcd_equal(keyword, "mode")) {
+		job->mode = xcd_compute_mode_of(rest);
+		return job->mode != XCD_COMPUTE_UNKNOWN;
+	}
+
+	if (xcd_equal(keyword, "reason"))
+		xcd_error_set(&job->reason, "%s", rest);
+	else if (xcd_equal(keyword, "constrained") && !*rest)
+		job->constrained = true;
+	else if (xcd_equal(keyword, "unmapped") && !*rest)
+		job->unmapped = true;
+	else
+		return false;
+	return true;
+}
+
+int xcd_job_load(struct xcd_host *host, uint32_t id, struct xcd_job *job, struct xcd_error *error)
+{
+	*job = (struct xcd_job){ .id = id };
+	return load(host, name_of(id).text, (struct format){ "xcdctl-job ", parse_job_line }, job, error);
+}
+
+int xcd_job_save(struct xcd_host *host, const struct xcd_job *job, struct xcd_error *error)
+{
+	char text[(XCD_MAX_GPUS + 4) * LINE_SIZE + XCD_MESSAGE_SIZE] = "xcdctl-job " VERSION "\n";
+
+	xcd_append(text, sizeof(text), "state %s\n", state_names[job->state]);
+	if (job->mode)
+		xcd_append(text, sizeof(text), "mode %s\n", xcd_compute_mode_name(job->mode));
+	if (job->constrained)
+		xcd_append(text, sizeof(text), "constrained\n");
+	if (job->unmapped)
+		xcd_append(text, sizeof(text), "unmapped\n");
+	for (size_t i = 0; i < job->gpu_count; i++)
+		xcd_append(text, sizeof(text), "gpu %d %s\n", job->gpus[i].index, job->gpus[i].bdf);
+	if (job->state == XCD_JOB_REFUSED)
+		xcd_append(text, sizeof(text), "reason %s\n", job->reason.message);
+	xcd_append(text, sizeof(text), "end\n");
+	return xcd_state_replace(host, name_of(job->id).text, text, error);
+}
+
+int xcd_job_remove(struct xcd_host *host, uint32_t id, struct xcd_error *error)
+{
+	return xcd_state_remove(host, name_of(id).text, error);
+}
+
+bool xcd_job_names(const struct xcd_job *job, const char *bdf)
+{
+	for (size_t i = 0; i < job->gpu_count; i++) {
+		if (xcd_equal(job->gpus[i].bdf, bdf))
+			return true;
+	}
+	return false;
+}
+
+bool xcd_job_may_hold(const struct xcd_job *job, const char *bdf)
+{
+	return job->unmapped || job->state == XCD_JOB_UNREADABLE || xcd_job_names(job, bdf);
+}
+
+static bool parse_owed_line(const char *keyword, char *rest, void *result)
+{
+	struct xcd_request *owed = result;
+	char bdf[XCD_BDF_SIZE];
+
+	if (!xcd_equal(keyword, "gpu") || owed->count == XCD_MAX_GPUS || !xcd_bdf_parse(next_field(&rest), bdf) ||
+	    !xcd_compute_mode_of(rest))
+		return false;
+	xcd_request_add(owed, bdf, (struct xcd_mode){ xcd_compute_mode_of(rest) });
+	return true;
+}
+
+int xcd_owed_load(struct xcd_host *host, struct xcd_request *owed, struct xcd_error *error)
+{
+	owed->count = 0;
+
+	int status = load(host, XCD_OWED, (struct format){ "xcdctl-owed ", parse_owed_line }, owed, error);
+	if (status == -EBADMSG)
+		return xcd_fail(error, status,
+				"%s; check the modes with 'xcdctl show', then run 'xcdctl partition recover --discard'",
+				error->message);
+	return status == -ENOENT ? 0 : status;
+}
+
+int xcd_owed_save(struct xcd_host *host, const struct xcd_request *owed, struct xcd_error *error)
+{
+	char text[(XCD_MAX_GPUS + 1) * LINE_SIZE] = "xcdctl-owed " VERSION "\n";
+
+	if (owed->count == 0)
+		return xcd_state_remove(host, XCD_OWED, error);
+	for (const struct xcd_goal *goal = owed->goals; goal < owed->goals + owed->count; goal++)
+		xcd_append(text, sizeof(text), "gpu %s %s\n", goal->bdf, xcd_compute_mode_name(goal->mode.compute));
+	xcd_append(text, sizeof(text), "end\n");
+	return xcd_state_replace(host, XCD_OWED, text, error);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The two kinds of record in XCD_STATE_DIR: "job-ID" from a job's prolog to its epilog, and "owed" for as long as a GPU
+ * has a mode to go back to. They are the truth about a job; its option and its environment are not.
+ */
+#pragma once
+
+#include "core/partition/plan.h"
+
+#define XCD_JOB_PREFIX "job-"
+#define XCD_OWED "owed"
+
+enum xcd_job_state {
+	XCD_JOB_PREPARING,
+	XCD_JOB_READY,
+	XCD_JOB_REFUSED,
+	XCD_JOB_UNREADABLE, /* never stored: what a ledger has for a damaged record */
+};
+
+struct xcd_job_gpu {
+	int index; /* Slurm's */
+	char bdf[XCD_BDF_SIZE];
+};
+
+struct xcd_job {
+	uint32_t id;
+	enum xcd_job_state state;
+	enum xcd_compute_mode mode; /* unknown if it asked for none */
+	bool constrained;	    /* its tasks can open only their own GPUs */
+	bool unmapped;		    /* it has GPUs, and there is no telling which */
+	size_t gpu_count;
+	struct xcd_job_gpu gpus[XCD_MAX_GPUS];
+	struct xcd_error reason; /* why it is refused or unreadable */
+};
+
+/* Gives -ENOENT without a record, and -EBADMSG for a damaged one. */
+int xcd_job_load(struct xcd_host *host, uint32_t id, struct xcd_job *job, struct xcd_error *error);
+int xcd_job_save(struct xcd_host *host, const struct xcd_job *job, struct xcd_error *error);
+int xcd_job_remove(struct xcd_host *host, uint32_t id, struct xcd_error *error);
+
+bool xcd_job_id_parse(const char *text, uint32_t *id);
+
+/* Whether the record lists the GPU; and whether the job could have it, which is also so if the record cannot say. */
+bool xcd_job_names(const struct xcd_job *job, const char *bdf);
+bool xcd_job_may_hold(const struct xcd_job *job, const char *bdf);
+
+/* No record is an empty request, and the other way round. */
+int xcd_owed_load(struct xcd_host *host, struct xcd_request *owed, struct xcd_error *error);
+int xcd_owed_save(struct xcd_host *host, const struct xcd_request *owed, struct xcd_error *error);

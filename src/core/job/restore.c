@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+#include "core/job/restore.h"
+
+#include "core/base/text.h"
+#include "core/partition/journal.h"
+
+static bool gpus_work(struct xcd_host *host, const struct xcd_request *request)
+{
+	AUTO_NODE struct xcd_node *node = NULL;
+
+	/* The driver may yet carry out a write that it has not answered. */
+	if (host->timed_out || xcd_node_scan(host, &node, NULL) < 0)
+		return false;
+	for (size_t i = 0; i < request->count; i++) {
+		const struct xcd_gpu *gpu = xcd_node_gpu(node, request->goals[i].bdf);
+
+		if (!gpu || !gpu->mode.compute || xcd_gpu_missing_devices(node, gpu) > 0)
+			return false;
+	}
+	return true;
+}
+
+/* Tells a broken GPU from a switch that a neighbour has stopped halfway, which the engine cannot. */
+static int judge_failure(struct xcd_host *host, const struct xcd_request *request, int status, struct xcd_error *error)
+{
+	if (status == 0 || status == -EBUSY || status == -EOPNOTSUPP)
+		return status;
+	if (!gpus_work(host, request))
+		return -ENOTRECOVERABLE;
+	if (status != -ENOTRECOVERABLE)
+		return status;
+
+	/* The journal would bar every other job's switch, and the ledger knows the way back. */
+	char *advice = strstr(error->message, " Run 'xcdctl partition recover");
+	if (advice)
+		*advice = '\0';
+	return xcd_state_remove(host, XCD_JOURNAL, error) ?: -EBUSY;
+}
+
+int xcd_job_switch(struct xcd_switch *change, const struct xcd_request *request, struct xcd_error *error)
+{
+	if (xcd_journal_exists(change->host))
+		return xcd_fail(error, -EBUSY,
+				"a partition switch on this node is unfinished, and needs 'xcdctl partition recover'");
+	return judge_failure(change->host, request, xcd_partition_switch(change, request, error), error);
+}
+
+int xcd_job_recover(struct xcd_switch *change, const struct xcd_ledger *ledger, struct xcd_error *error)
+{
+	struct xcd_request gpus = { 0 };
+	enum xcd_recovery recovery;
+	struct xcd_plan journal;
+	bool all_owed = true;
+
+	int status = xcd_journal_load(change->host, &journal, error);
+	if (status < 0 || journal.count == 0 || xcd_plan_changes_memory(&journal))
+		return status;
+
+	for (const struct xcd_step *step = journal.steps; step < journal.steps + journal.count; step++) {
+		xcd_request_add(&gpus, step->bdf, step->from);
+		all_owed &= xcd_ledger_owed_mode(ledger, step->bdf) != XCD_COMPUTE_UNKNOWN;
+	}
+	status = xcd_partition_recover(change, &recovery, error);
+	if (status == -ENOTRECOVERABLE && !all_owed)
+		return gpus_work(change->host, &gpus) ? -EBUSY : status;
+
+	status = judge_failure(change->host, &gpus, status, error);
+	return xcd_journal_exists(change->host) ? status : 0;
+}
+
+static bool may_be_in_use(const struct xcd_ledger *ledger, const char *bdf)
+{
+	for (size_t i = 0; i < ledger->job_count; i++) {
+		if (ledger->jobs[i].state != XCD_JOB_REFUSED && xcd_job_may_hold(&ledger->jobs[i], bdf))
+			return true;
+	}
+	return false;
+}
+
+void xcd_restores_due(const struct xcd_ledger *ledger, struct xcd_request *due)
+{
+	due->count = 0;
+	for (size_t i = 0; i < ledger->owed.count; i++) {
+		if (!may_be_in_use(ledger, ledger->owed.goals[i].bdf))
+			due->goals[due->count++] = ledger->owed.goals[i];
+	}
+}
+
+int xcd_restore(struct xcd_switch *change, struct xcd_ledger *ledger, const struct xcd_request *due,
+		struct xcd_error *error)
+{
+	if (due->count == 0)
+		return 0;
+	return xcd_job_switch(change, due, error) ?: xcd_ledger_write_off(change->host, ledger, due, error);
+}

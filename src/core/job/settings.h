@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The plugin's arguments in plugstack.conf, and the value of its option. */
+#pragma once
+
+#include "core/catalog/mode.h"
+
+#define XCD_JOB_OPTION "mi300-partition"
+
+struct xcd_job_settings {
+	unsigned allowed;		    /* as 1 << mode */
+	enum xcd_compute_mode default_mode; /* unknown: go back to the mode that was found */
+	int64_t wait_ms;
+	int64_t timeout_ms;
+	const char *hook; /* or NULL */
+	const char *sysroot;
+	struct xcd_error mistake; /* in the first bad argument; empty if there is none */
+};
+
+/* A mistake fails only the jobs that ask for a mode, so the good arguments still count. They are not copied. */
+void xcd_job_settings_parse(int count, char *const arguments[], struct xcd_job_settings *settings);
+
+/* The mode that a value of the option stands for, if a job may have it. The value can be anything. */
+int xcd_job_option_parse(const struct xcd_job_settings *settings, const char *value, enum xcd_compute_mode *mode,
+			 struct xcd_error *error);

@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Slurm's callbacks for --mi300-partition. Each runs in another process, and they share only the job's record.
+ *
+ * The choice of callbacks matters: task_init alone comes after Slurm's own writes to the variables, and it alone can
+ * fail a job with a message and without draining the node. Slurm 25.05 takes any result but 0 as a failure.
+ */
+#include <inttypes.h>
+
+#include "core/base/text.h"
+#include "core/job/script.h"
+#include "core/job/task.h"
+
+#pragma GCC visibility push(default)
+#include <slurm/slurm.h>
+#include <slurm/spank.h>
+
+SPANK_PLUGIN(xcdctl, 1)
+#pragma GCC visibility pop
+
+static const char *const masks_of_whole_gpus[] = { "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL" };
+
+/* The option's callback gets no context to carry these in. */
+static struct xcd_job_settings settings;
+
+/* On a node, a failure here would drain it. The value is checked again there, where it can fail only the job. */
+static int check_option(UNUSED int number, const char *value, int remote)
+{
+	enum xcd_compute_mode mode;
+	struct xcd_error error;
+
+	if (remote || xcd_job_option_parse(&settings, value ?: "", &mode, &error) == 0)
+		return 0;
+	slurm_error("xcdctl: %s", error.message);
+	return -1;
+}
+
+static struct spank_option option = {
+	.name = XCD_JOB_OPTION,
+	.arginfo = "MODE",
+	.usage = "Split the job's GPUs for as long as it runs: spx, dpx, tpx, qpx or cpx.",
+	.has_arg = 1,
+	.cb = check_option,
+};
+
+static const char *option_value(spank_t spank)
+{
+	char *value = NULL;
+
+	return spank_option_getopt(spank, &option, &value) == ESPANK_SUCCESS ? value ?: "" : NULL;
+}
+
+/* Finds the job and its node. Gives the node a time limit, so that a hung driver cannot hang Slurm. */
+static int begin(spank_t spank, uint32_t *job_id, struct xcd_host **host, struct xcd_error *error)
+{
+	if (spank_get_item(spank, S_JOB_ID, job_id) != ESPANK_SUCCESS)
+		return xcd_fail(error, -EIO, "Slurm does not tell the job's id");
+
+	int status = xcd_host_open_directory(settings.sysroot, host, error);
+	if (status == 0)
+		(*host)->timeout_ms = settings.timeout_ms;
+	return status;
+}
+
+int slurm_spank_init(spank_t spank, int count, char *arguments[])
+{
+	xcd_job_settings_parse(count, arguments, &settings);
+	if (spank_context() == S_CTX_SLURMD && *settings.mistake.message)
+		slurm_error("xcdctl: %s", settings.mistake.message);
+
+	/* Another plugin may have taken the name. */
+	if (spank_context() != S_CTX_SLURMD && spank_option_register(spank, &option) != ESPANK_SUCCESS)
+		slurm_error("xcdctl: cannot add --" XCD_JOB_OPTION);
+	return 0;
+}
+
+static void log_progress(const char *message)
+{
+	slurm_info("xcdctl: %s", message);
+}
+
+/* The environment of a prolog or an epilog is slurmd's making, and has nothing of the user's but the option. */
+static int run_script(spank_t spank, int (*work)(const struct xcd_job_script *script, struct xcd_error *error))
+{
+	AUTO_HOST struct xcd_host *files = NULL;
+	AUTO_HOST struct xcd_host *host = NULL;
+	struct xcd_warnings warnings = { 0 };
+	struct xcd_error error;
+	struct xcd_job_script script = {
+		.settings = &settings,
+		.progress = log_progress,
+		.warnings = &warnings,
+		.site.slurm_conf = getenv("SLURM_CONF") ?: "/etc/slurm/slurm.conf",
+		.site.node_name = getenv("SLURMD_NODENAME") ?: "",
+		.option = option_value(spank),
+		.gpus = getenv("SLURM_JOB_GPUS"),
+	};
+
+	if (begin(spank, &script.id, &host, &error) < 0 || xcd_host_open_directory("/", &files, &error) < 0) {
+		slurm_error("xcdctl: job %" PRIu32 ": %s", script.id, error.message);
+		return script.option && script.gpus && work == xcd_job_prolog ? -1 : 0;
+	}
+	script.host = host;
+	script.site.files = files;
+
+	int status = work(&script, &error);
+	for (size_t i = 0; i < warnings.count; i++)
+		slurm_info("xcdctl: job %" PRIu32 ": %s", script.id, warnings.items[i].message);
+	if (status < 0)
+		slurm_error("xcdctl: job %" PRIu32 ": %s", script.id, error.message);
+	return status < 0 ? -1 : 0;
+}
+
+int slurm_spank_job_prolog(spank_t spank, int count, char *arguments[])
+{
+	xcd_job_settings_parse(count, arguments, &settings);
+	return run_script(spank, xcd_job_prolog);
+}
+
+int slurm_spank_job_epilog(spank_t spank, int count, char *arguments[])
+{
+	xcd_job_settings_parse(count, arguments, &settings);
+	return run_script(spank, xcd_job_epilog);
+}
+
+static bool set_mask(spank_t spank, const char *name, const char *value)
+{
+	return (*value ? spank_setenv(spank, name, value, 1) : spank_unsetenv(spank, name)) == ESPANK_SUCCESS;
+}
+
+static int set_masks(spank_t spank, const struct xcd_task_masks *masks, struct xcd_error *error)
+{
+	bool done = set_mask(spank, "ROCR_VISIBLE_DEVICES", masks->rocr);
+
+	done &= set_mask(spank, "HIP_VISIBLE_DEVICES", masks->hip);
+	for (size_t i = 0; i < ARRAY_SIZE(masks_of_whole_gpus); i++)
+		done &= set_mask(spank, masks_of_whole_gpus[i], "");
+	return done ? 0 : xcd_fail(error, -EIO, "cannot set the task's *_VISIBLE_DEVICES");
+}
+
+static int start_task(spank_t spank, const char *node_name, struct xcd_error *error)
+{
+	struct xcd_task task = { .option = option_value(spank) };
+	AUTO_HOST struct xcd_host *host = NULL;
+	struct xcd_task_masks masks;
+	char step_gpus[XCD_MASK_SIZE];
+	uint32_t step = 0;
+	int rank = 0;
+
+	spank_get_item(spank, S_JOB_STEPID, &step);
+	spank_get_item(spank, S_TASK_ID, &rank);
+	if (step == SLURM_EXTERN_CONT)
+		return 0;
+	task.has_all_gpus = step == SLURM_BATCH_SCRIPT || step == SLURM_INTERACTIVE_STEP;
+	if (spank_getenv(spank, "SLURM_STEP_GPUS", step_gpus, sizeof(step_gpus)) == ESPANK_SUCCESS)
+		task.step_gpus = step_gpus;
+
+	int status = begin(spank, &task.job_id, &host, error);
+	if (status < 0)
+		return task.option ? status : 0;
+
+	status = xcd_task_prepare(host, &task, &masks, error);
+	if (status < 0 || !masks.mode)
+		return status;
+	/* No failure, since a job inherits the option from the one that submits it. */
+	if (!masks.job_has_gpus && rank == 0)
+		slurm_spank_log("xcdctl: %s: the job has no GPU here, so --" XCD_JOB_OPTION " does nothing", node_name);
+	return set_masks(spank, &masks, error);
+}
+
+int slurm_spank_task_init(spank_t spank, int count, char *arguments[])
+{
+	char node_name[HOST_NAME_MAX + 1] = "";
+	struct xcd_error error;
+
+	xcd_job_settings_parse(count, arguments, &settings);
+	spank_getenv(spank, "SLURMD_NODENAME", node_name, sizeof(node_name));
+	xcd_make_printable(node_name);
+	if (start_task(spank, node_name, &error) == 0)
+		return 0;
+	slurm_error("xcdctl: %s: %s", node_name, error.message);
+	return -1;
+}
