@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+
 #include "cli/commands.h"
 #include "cli/switching.h"
+#include "core/job/restore.h"
 #include "core/partition/journal.h"
 
 static const struct cli_option options[] = {
-	{ "discard", .help = "give up the unfinished switch and leave the GPUs as they are" },
+	{ "discard", .help = "give up the unfinished switch and owed restores, and leave the GPUs as they are" },
+	{ "forget-job", "ID", .help = "drop the record of a Slurm job that is gone, and restore its GPUs" },
 	{ 0 },
 };
 
@@ -17,6 +21,30 @@ static int report(struct cli *cli, const char *outcome, const char *sentence)
 	return 0;
 }
 
+static int forget_job(struct cli *cli, uint32_t id)
+{
+	int status = xcd_job_remove(cli->host, id, &cli->error);
+
+	if (status == 0 && cli->json)
+		json_add_int(cli->json, "forgotten_job", id);
+	else if (status == 0)
+		printf("The record of job %" PRIu32 " is gone.\n", id);
+	return status;
+}
+
+/* Running jobs keep their way back, unless its record is damaged. */
+static int discard_restores(struct cli *cli)
+{
+	AUTO_LEDGER struct xcd_ledger ledger = { 0 };
+	struct xcd_request due;
+
+	int status = xcd_ledger_load(cli->host, &ledger, &cli->error);
+	if (status < 0)
+		return status == -EBADMSG ? xcd_state_remove(cli->host, XCD_OWED, &cli->error) : status;
+	xcd_restores_due(&ledger, &due);
+	return xcd_ledger_write_off(cli->host, &ledger, &due, &cli->error);
+}
+
 static int discard(struct cli *cli)
 {
 	struct xcd_plan plan;
@@ -24,25 +52,13 @@ static int discard(struct cli *cli)
 	if (xcd_journal_load(cli->host, &plan, NULL) == 0 && xcd_plan_changes_memory(&plan))
 		xcd_warn(&cli->warnings, "wish_stands", "the driver may still change to %s at its next reload",
 			 xcd_memory_mode_name(plan.steps[0].to.memory));
-	return xcd_state_remove(cli->host, XCD_JOURNAL, &cli->error)
-		       ?: report(cli, "discarded", "The record of the switch is gone.");
+
+	int status = discard_restores(cli) ?: xcd_state_remove(cli->host, XCD_JOURNAL, &cli->error);
+	return status ?: report(cli, "discarded", "The record of the switch is gone.");
 }
 
-static int recover(struct cli *cli, struct xcd_switch *change)
+static int report_recovery(struct cli *cli, enum xcd_recovery recovery)
 {
-	enum xcd_recovery recovery = XCD_RECOVERY_NOT_NEEDED;
-	AUTO_CLOSE int lock = -1;
-	int status = 0;
-
-	if (xcd_journal_exists(cli->host)) {
-		status = switching_lock(cli, change, &lock);
-		if (status == 0 && cli_flag(cli, "discard"))
-			return discard(cli);
-		if (status == 0)
-			status = xcd_partition_recover(change, &recovery, &cli->error);
-	}
-	if (status < 0)
-		return status;
 	if (recovery == XCD_RECOVERY_FINISHED)
 		return report(cli, "finished", "The unfinished switch is now complete.");
 	if (recovery == XCD_RECOVERY_UNDONE)
@@ -50,12 +66,69 @@ static int recover(struct cli *cli, struct xcd_switch *change)
 	return report(cli, "not_needed", "No switch is unfinished.");
 }
 
+static int restore(struct cli *cli, struct xcd_switch *change, struct xcd_ledger *ledger)
+{
+	struct xcd_request due;
+
+	xcd_restores_due(ledger, &due);
+
+	int status = xcd_restore(change, ledger, &due, &cli->error);
+	if (status < 0)
+		return xcd_fail(&cli->error, -ENOTRECOVERABLE, "a restore after a job stays owed: %s",
+				cli->error.message);
+
+	json_object *restored = cli->json && due.count ? json_add_array(cli->json, "restored") : NULL;
+	for (const struct xcd_goal *goal = due.goals; goal < due.goals + due.count; goal++) {
+		if (restored)
+			json_add_text(restored, NULL, goal->bdf);
+		else
+			printf("%s is back in %s.\n", goal->bdf, xcd_mode_text(goal->mode).text);
+	}
+	return 0;
+}
+
+static int recover(struct cli *cli, struct xcd_switch *change, uint32_t job)
+{
+	enum xcd_recovery recovery = XCD_RECOVERY_NOT_NEEDED;
+	AUTO_LEDGER struct xcd_ledger ledger = { 0 };
+	AUTO_CLOSE int lock = -1;
+
+	if (!job && !xcd_journal_exists(cli->host) && !xcd_host_exists(cli->host, XCD_STATE_DIR "/" XCD_OWED))
+		return report_recovery(cli, recovery);
+
+	int status = switching_lock(cli, change, &lock);
+	if (status == 0 && job)
+		status = forget_job(cli, job);
+	if (status < 0 || cli_flag(cli, "discard"))
+		return status ?: discard(cli);
+
+	status = xcd_ledger_load(cli->host, &ledger, &cli->error) ?: switching_check_journal(cli, &ledger);
+	if (status == 0 && xcd_journal_exists(cli->host))
+		status = xcd_partition_recover(change, &recovery, &cli->error);
+	return status ?: report_recovery(cli, recovery) ?: restore(cli, change, &ledger);
+}
+
+static int choose_job(struct cli *cli, uint32_t *id)
+{
+	const char *typed = cli_value(cli, "forget-job");
+
+	if (!typed)
+		return 0;
+	if (!xcd_job_id_parse(typed, id))
+		return xcd_fail(&cli->error, -EINVAL, "--forget-job takes a job's number, as in SLURM_JOB_ID, not '%s'",
+				typed);
+	if (xcd_job_load(cli->host, *id, &(struct xcd_job){ 0 }, NULL) == -ENOENT)
+		return xcd_fail(&cli->error, -ENOENT, "job %" PRIu32 " has no record in /" XCD_STATE_DIR, *id);
+	return 0;
+}
+
 static int run(struct cli *cli)
 {
 	struct xcd_switch change;
+	uint32_t job = 0;
 
-	int status = cli_open_host(cli) ?: switching_setup(cli, &change);
-	return status ?: switching_finish(cli, recover(cli, &change));
+	int status = cli_open_host(cli) ?: switching_setup(cli, &change) ?: choose_job(cli, &job);
+	return status ?: switching_finish(cli, recover(cli, &change, job));
 }
 
 const struct command command_partition_recover = {
@@ -64,9 +137,11 @@ const struct command command_partition_recover = {
 	.description =
 		"Settle the switch that is on record as unfinished. A change of compute modes is undone, unless "
 		"every GPU already has its new mode. A change of memory mode cannot be undone, so it is finished; "
-		"that takes a reload option if the driver has not been reloaded yet.",
+		"that takes a reload option if the driver has not been reloaded yet. Then restore the GPUs "
+		"that a Slurm job has left in its mode.",
 	.examples = "xcdctl partition recover\n"
-		    "xcdctl partition recover --reload",
+		    "xcdctl partition recover --reload\n"
+		    "xcdctl partition recover --forget-job 4711",
 	.options = { switching_options, options },
 	.run = run,
 };

@@ -2,6 +2,7 @@
 #include "cli/switching.h"
 
 #include "core/base/text.h"
+#include "core/job/ledger.h"
 #include "core/node/holders.h"
 #include "core/partition/journal.h"
 #include "support/render/table.h"
@@ -166,17 +167,65 @@ static int rehearse(struct cli *cli, const struct xcd_node *node, const struct x
 	return 0;
 }
 
-/* What can be refused without the lock is, so that a refusal leaves not even a lock file. */
-static int perform(struct cli *cli, struct xcd_switch *change, const struct xcd_request *request, bool unfinished)
+/*
+ * A job keeps its GPUs as they are. One that is already in the mode is no obstacle, unless the job's end would change
+ * it back.
+ */
+static int check_jobs(struct cli *cli, const struct xcd_request *request, const struct xcd_plan *plan,
+		      struct xcd_ledger *ledger)
 {
+	int status = xcd_ledger_load(cli->host, ledger, &cli->error);
+
+	for (size_t i = 0; i < plan->count && status == 0; i++)
+		status = xcd_ledger_require_free(ledger, plan->steps[i].bdf, &cli->error);
+	for (size_t i = 0; i < request->count && status == 0; i++) {
+		if (xcd_ledger_owed_mode(ledger, request->goals[i].bdf))
+			status = xcd_ledger_require_free(ledger, request->goals[i].bdf, &cli->error);
+	}
+	return status;
+}
+
+int switching_check_journal(struct cli *cli, const struct xcd_ledger *ledger)
+{
+	struct xcd_plan journal;
+
+	int status = xcd_journal_load(cli->host, &journal, &cli->error);
+	for (size_t i = 0; i < journal.count && status == 0; i++)
+		status = xcd_ledger_require_free(ledger, journal.steps[i].bdf, &cli->error);
+	return status;
+}
+
+/* A job may have started while this waited for the lock, or ended and so changed the plan. */
+static int check_jobs_again(struct cli *cli, const struct xcd_request *request, struct xcd_ledger *ledger)
+{
+	AUTO_NODE struct xcd_node *node = NULL;
+	struct xcd_plan plan = { 0 };
+
+	int status = xcd_ledger_load(cli->host, ledger, &cli->error);
+	if (status < 0 || ledger->job_count == 0)
+		return status;
+
+	status = switching_check_journal(cli, ledger) ?: xcd_node_scan(cli->host, &node, &cli->error);
+	if (status < 0)
+		return status;
+	/* The switch itself reports a plan that cannot be made. */
+	xcd_plan_make(node, request, &plan, NULL, NULL);
+	return check_jobs(cli, request, &plan, ledger);
+}
+
+/* What can be refused without the lock is, so that a refusal leaves not even a lock file. */
+static int perform(struct cli *cli, struct xcd_switch *change, const struct xcd_request *request, bool unfinished,
+		   bool owed)
+{
+	AUTO_LEDGER struct xcd_ledger ledger = { 0 };
 	AUTO_CLOSE int lock = -1;
 
-	if (change->plan.count == 0 && !unfinished)
+	if (change->plan.count == 0 && !unfinished && !owed)
 		return 0;
 
 	int status = unfinished ? 0 : xcd_partition_permit(change, &cli->error);
 	if (status == 0)
-		status = switching_lock(cli, change, &lock);
+		status = switching_lock(cli, change, &lock) ?: check_jobs_again(cli, request, &ledger);
 	if (status < 0)
 		return status;
 
@@ -184,6 +233,10 @@ static int perform(struct cli *cli, struct xcd_switch *change, const struct xcd_
 	if (status == -EBUSY && !interrupted)
 		xcd_append(cli->error.message, sizeof(cli->error.message), " Free it, or retry with --wait %d.",
 			   (int)MAX(60, 2 * change->wait_ms / 1000));
+
+	/* The administrator's choice replaces the mode that an earlier job has left owing. */
+	if (status == 0 || status == -EINPROGRESS)
+		return xcd_ledger_write_off(cli->host, &ledger, request, &cli->error) ?: status;
 	return status;
 }
 
@@ -191,6 +244,7 @@ int switching_run(struct cli *cli, const struct xcd_node *node, const struct xcd
 {
 	bool unfinished = xcd_journal_exists(cli->host);
 	bool dry_run = cli_flag(cli, "dry-run");
+	AUTO_LEDGER struct xcd_ledger ledger = { 0 };
 	struct xcd_switch change;
 
 	int status = switching_setup(cli, &change);
@@ -200,8 +254,10 @@ int switching_run(struct cli *cli, const struct xcd_node *node, const struct xcd
 	/* Halfway through another switch, the node is no ground for a refusal; the plan is made again under the lock.
 	 */
 	status = xcd_partition_prepare(&change, node, request, &cli->error);
+	if (status == 0)
+		status = check_jobs(cli, request, &change.plan, &ledger);
 	if (!dry_run && (status == 0 || unfinished))
-		status = perform(cli, &change, request, unfinished);
+		status = perform(cli, &change, request, unfinished, ledger.owed.count > 0);
 	if (cli->json)
 		describe_plan(cli, &change.plan);
 	if (status == 0 && dry_run)
