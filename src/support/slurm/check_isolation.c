@@ -42,7 +42,9 @@ static int find_shared_partition(const struct slurm_site *site, const struct slu
 	const char *usual_sharing = "NO";
 	const char *usual_nodes = "";
 
-	for (const struct slurm_line *line = file->lines; line < file->lines + file->line_count; line++) {
+	for (size_t i = 0; i < file->line_count; i++) {
+		const struct slurm_line *line = &file->lines[i];
+
 		if (!slurm_line_starts(line, "PartitionName"))
 			continue;
 

@@ -88,7 +88,9 @@ static const struct slurm_line *check_listing(const struct slurm_file *stack, st
 {
 	const struct slurm_line *first = NULL;
 
-	for (const struct slurm_line *line = stack->lines; line < stack->lines + stack->line_count; line++) {
+	for (size_t i = 0; i < stack->line_count; i++) {
+		const struct slurm_line *line = &stack->lines[i];
+
 		if (!names_plugin(line))
 			continue;
 		slurm_cite(check, stack, line);
