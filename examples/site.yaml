@@ -2,6 +2,6 @@
 version: 1
 
 vendor:
-  attested_by: nobody, since this is an example
+  attested_by: nobody (an example)
   date: 2026-01-01
   statement: The system's maker supports this configuration.

@@ -64,8 +64,9 @@ def test_the_reports_tell_each_verdict_apart(reports, tmp_path):
     assert [junit.get(total) for total in ("tests", "failures", "errors", "skipped")] == ["31", "1", "1", "1"]
     assert BDFS[3] in junit.find(".//failure").text and "set by the image" in junit.find(".//skipped").get("message")
 
-    assert {row[0]: row[1] for row in sheet.rows if len(row) == 6 and row[0] in expected} == {
+    assert {row[0]: row[1] for row in sheet.rows if len(row) == 7 and row[0] in expected} == {
         check: verdict for check, (verdict, _) in expected.items()}
+    assert [row[0] for row in sheet.rows if row[0] in BDFS and row[-1] == "pcie"] == [BDFS[3]]
     for words in ("Not accepted", "synthetic", "set by the image", "the test suite", "Width x8 (downgraded)"):
         assert words in sheet.text
 
@@ -74,7 +75,7 @@ def test_the_sheet_gives_value_limit_and_margin_and_needs_no_other_file(reports,
     _, sheet, _ = reports(write_run(Node(compact=True, noise=0), tmp_path / "node"))
     assert "Accepted." in sheet.text
     # 46.5 / 32.9 = 1.413
-    assert ["transferbench.a2a", "pass", "46.5 GB/s", "≥ 32.9", "+41.3 %"] in [row[:5] for row in sheet.rows]
+    assert ["transferbench.a2a", "pass", "46.5", "≥ 32.9", "GB/s", "+41.3 %"] in [row[:6] for row in sheet.rows]
     targets = {f"#{attributes['id']}" for _, attributes in sheet.elements if "id" in attributes}
     assert {attributes["href"] for _, attributes in sheet.elements if "href" in attributes} <= targets
     assert not any("src" in attributes for _, attributes in sheet.elements) and "url(" not in sheet.text
@@ -110,7 +111,7 @@ def test_text_from_logs_stays_text(xcdctl, reports, tmp_path):
     assert {element.tag for element in junit.iter()} <= {element.tag for element in plain_junit.iter()} | {"failure"}
 
     shown = subprocess.run([xcdctl.path, "accept", "judge", folder], capture_output=True, check=False)
-    terminal = (shown.stdout + shown.stderr).decode()
+    terminal = (shown.stdout + shown.stderr).decode(errors="replace")
     assert HOSTILE in terminal and not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", terminal)
 
 

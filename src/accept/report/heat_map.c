@@ -83,14 +83,13 @@ void report_heat_maps(const struct judgement *judgement, FILE *stream)
 {
 	if (judgement->matrix_count == 0)
 		return;
-	fputs("<h2>GPU-to-GPU bandwidth</h2>\n<div class=\"maps\">\n", stream);
+	fputs("<section><h2>GPU-to-GPU bandwidth</h2>\n<div class=\"maps\">\n", stream);
 	for (size_t i = 0; i < judgement->matrix_count; i++)
 		write_map(&judgement->matrices[i], stream);
 	fputs("</div>\n<p class=\"note\">GB/s, with the GPUs numbered as each program numbers them. "
 	      "Shortfall from the median:",
 	      stream);
 	for (size_t i = 0; i < ARRAY_SIZE(shades); i++)
-		markup(stream, " <span class=\"word\" style=\"%s\">&nbsp;%s&nbsp;</span>", shades[i].style,
-		       shades[i].label);
-	fputs("</p>\n", stream);
+		markup(stream, " <span class=\"tag\" style=\"%s\">%s</span>", shades[i].style, shades[i].label);
+	fputs("</p></section>\n", stream);
 }

@@ -8,11 +8,6 @@
 
 extern const char sign_off_style[];
 
-static const char *message_of(const struct check *check)
-{
-	return check->message ?: "no evidence";
-}
-
 static void write_verdict(const struct judgement *judgement, FILE *stream)
 {
 	static const enum verdict order[] = { VERDICT_FAIL, VERDICT_UNKNOWN, VERDICT_WAIVED, VERDICT_PASS };
@@ -63,8 +58,8 @@ static void write_facts(const struct judgement *judgement, FILE *stream)
 	const struct criteria *criteria = judgement->criteria;
 
 	markup(stream,
-	       "<table class=\"facts\">\n<tr><th>Criteria</th><td>AMD's acceptance guide, for %d &times; "
-	       "%s%s</td></tr>\n",
+	       "<table class=\"facts\">\n"
+	       "<tr><th>Criteria</th><td>AMD's acceptance guide, for %d &times; %s%s</td></tr>\n",
 	       criteria->gpu_count, criteria->model->name,
 	       judgement->rulebook->options.literal ? ", to the letter" : "");
 	write_fact("Run started", judgement->manifest ? judgement->manifest->started : NULL, stream);
@@ -74,26 +69,31 @@ static void write_facts(const struct judgement *judgement, FILE *stream)
 	fputs("</table>\n", stream);
 }
 
-static void write_failures(const struct checks *checks, FILE *stream)
+static void write_findings(const struct checks *checks, enum verdict verdict, const char *title, FILE *stream)
 {
-	if (checks_verdict(checks) != VERDICT_FAIL)
-		return;
-	fputs("<h2>What failed</h2>\n<ul>\n", stream);
+	size_t listed = 0;
+
 	for (size_t i = 0; i < checks->count; i++) {
 		const struct check *check = checks->items[i];
 
-		if (check->verdict != VERDICT_FAIL)
+		if (check->verdict != verdict)
 			continue;
-		markup(stream, "<li><a href=\"#%s\"><b>%s</b></a>: %s.", check->id, check->id, message_of(check));
-		for (size_t gpu = 0; gpu < check->bdfs.count; gpu++)
-			markup(stream, "%s %s%s", gpu ? "," : " At fault:", check->bdfs.items[gpu],
-			       gpu + 1 == check->bdfs.count ? "." : "");
-		markup(stream, " %s</li>\n", check->fix ?: "");
+		if (listed++ == 0)
+			markup(stream, "<h2>%s</h2>\n<ul>\n", title);
+		markup(stream, "<li><a href=\"#%s\"><b>%s</b></a>: %s.", check->id, check->id, report_message(check));
+		if (check->bdfs.count != 1 || !strstr(report_message(check), check->bdfs.items[0])) {
+			for (size_t gpu = 0; gpu < check->bdfs.count; gpu++)
+				markup(stream, "%s %s%s", gpu ? "," : " At fault:", check->bdfs.items[gpu],
+				       gpu + 1 == check->bdfs.count ? "." : "");
+		}
+		markup(stream, " <span class=\"note\">%s</span></li>\n", check->fix ?: "");
 	}
-	fputs("</ul>\n", stream);
+	if (listed)
+		fputs("</ul>\n", stream);
 }
 
-static void write_check(const struct check *check, FILE *stream)
+/* A count, such as 8 of 8 GPUs, has no limit in the guide and no margin worth showing. */
+static void write_check(const struct criterion *criterion, const struct check *check, FILE *stream)
 {
 	const char *verdict = verdict_name(check->verdict);
 	double margin = judgement_margin(check);
@@ -101,15 +101,14 @@ static void write_check(const struct check *check, FILE *stream)
 	markup(stream,
 	       "<tr><td class=\"word\"><a href=\"#%s\">%s</a></td><td class=\"word %s\">%s</td>"
 	       "<td class=\"number\">%s</td><td class=\"number\">",
-	       check->id, check->id, verdict, verdict, report_amount(check->value, check->unit).text);
+	       check->id, check->id, verdict, verdict, report_amount(check->value, NULL).text);
 	if (!isnan(check->limit))
 		fputs(check->limit_is_ceiling ? "&le; " : "&ge; ", stream);
-	markup(stream, "%s</td><td class=\"number\">", report_amount(check->limit, NULL).text);
-	if (isfinite(margin))
+	markup(stream, "%s</td><td class=\"word\">%s</td><td class=\"number\">", report_amount(check->limit, NULL).text,
+	       check->unit ?: "");
+	if (isfinite(margin) && !isnan(criterion->guide_limit))
 		markup(stream, "%+.1f %%", margin);
-	else
-		fputs("-", stream);
-	markup(stream, "</td><td>%s</td></tr>\n", message_of(check));
+	markup(stream, "</td><td>%s</td></tr>\n", report_message(check));
 }
 
 static void write_checks(const struct judgement *judgement, FILE *stream)
@@ -117,14 +116,14 @@ static void write_checks(const struct judgement *judgement, FILE *stream)
 	const struct criterion *criteria = judgement->criteria->items;
 
 	fputs("<h2>Checks</h2>\n<table class=\"wide\">\n<thead><tr><th>Check</th><th>Verdict</th>"
-	      "<th class=\"number\">Value</th><th class=\"number\">Limit</th><th class=\"number\">Margin</th>"
-	      "<th>Finding</th></tr></thead>\n",
+	      "<th class=\"number\">Value</th><th class=\"number\">Limit</th><th>Unit</th>"
+	      "<th class=\"number\">Margin</th><th>Finding</th></tr></thead>\n",
 	      stream);
 	for (size_t i = 0; i < judgement->checks.count; i++) {
 		if (i == 0 || criteria[i].phase != criteria[i - 1].phase)
-			markup(stream, "<tr class=\"phase\"><th colspan=\"6\">%s</th></tr>\n",
+			markup(stream, "<tr class=\"phase\"><th colspan=\"7\">%s</th></tr>\n",
 			       phase_name(criteria[i].phase));
-		write_check(judgement->checks.items[i], stream);
+		write_check(&criteria[i], judgement->checks.items[i], stream);
 	}
 	fputs("</table>\n", stream);
 }
@@ -140,63 +139,18 @@ static void write_adjustments(const struct criteria *criteria, FILE *stream)
 		const struct adjustment *item = &criteria->adjustments[i];
 
 		markup(stream,
-		       "<tr><td class=\"word\">%s</td><td class=\"word\">%s</td><td "
-		       "class=\"word\">%s</td><td>%s</td></tr>\n",
+		       "<tr><td class=\"word\">%s</td><td class=\"word\">%s</td>"
+		       "<td class=\"word\">%s</td><td>%s</td></tr>\n",
 		       item->id, item->kind, item->ours ? "xcdctl" : "the site", item->text);
 	}
 	fputs("</table>\n", stream);
 }
 
-static void write_warnings(const struct xcd_warnings *warnings, FILE *stream)
+/* The banner has said that the node is not real, and the appendix lists the harmless kernel messages. */
+static bool deserves_attention(const struct xcd_warning *warning)
 {
-	if (warnings->count == 0)
-		return;
-	fputs("<h2>Warnings</h2>\n<ul>\n", stream);
-	for (size_t i = 0; i < warnings->count; i++)
-		markup(stream, "<li>%s</li>\n", warnings->items[i].message);
-	fputs("</ul>\n", stream);
-}
-
-static void write_evidence(const struct criterion *criterion, const struct check *check, FILE *stream)
-{
-	const char *verdict = verdict_name(check->verdict);
-
-	markup(stream,
-	       "<div class=\"evidence\" id=\"%s\"><h3>%s: %s <span class=\"%s\">&nbsp;%s&nbsp;</span></h3>\n"
-	       "<p class=\"note\">Source: %s</p>\n",
-	       check->id, check->id, criterion->title, verdict, verdict, criterion->source);
-	if (check->verdict == VERDICT_UNKNOWN)
-		markup(stream, "<p>%s. %s</p>\n", message_of(check), check->fix ?: "");
-	for (size_t i = 0; i < check->evidence_count; i++) {
-		const struct evidence *evidence = &check->evidence[i];
-
-		fputs(i ? "\n" : "<pre>", stream);
-		markup(stream, "<b>%s", evidence->file);
-		if (evidence->line)
-			markup(stream, ":%zu", evidence->line);
-		markup(stream, "</b>  %s", evidence->quote ?: "");
-	}
-	fputs(check->evidence_count ? "</pre></div>\n" : "</div>\n", stream);
-}
-
-static void write_steps(const struct manifest *manifest, FILE *stream)
-{
-	if (!manifest || manifest->step_count == 0)
-		return;
-	fputs("<h2>Commands</h2>\n<table class=\"wide\">\n<thead><tr><th>Step</th><th>Outcome</th>"
-	      "<th class=\"number\">Time</th><th>Command</th></tr></thead>\n",
-	      stream);
-	for (size_t i = 0; i < manifest->step_count; i++) {
-		const struct step *step = &manifest->steps[i];
-
-		markup(stream, "<tr><td class=\"word\">%s</td><td class=\"word\">%s", step->name,
-		       step_outcome_name(step->outcome));
-		if (step->outcome == STEP_EXITED || step->outcome == STEP_SIGNALED)
-			markup(stream, " %d", step->status);
-		markup(stream, "</td><td class=\"number\">%s</td><td><code>%s</code></td></tr>\n",
-		       step->duration_ms > 0 ? xcd_duration_text(step->duration_ms).text : "-", step->command ?: "");
-	}
-	fputs("</table>\n", stream);
+	return !xcd_equal(warning->code, "synthetic") && !xcd_equal(warning->code, "simulated") &&
+	       !report_is_ignored_message(warning);
 }
 
 void report_html(const struct judgement *judgement, const char *node, FILE *stream)
@@ -207,16 +161,16 @@ void report_html(const struct judgement *judgement, const char *node, FILE *stre
 	markup(stream, "<h1>%s</h1>\n", title);
 	write_verdict(judgement, stream);
 	write_facts(judgement, stream);
-	write_failures(&judgement->checks, stream);
+	write_findings(&judgement->checks, VERDICT_FAIL, "What failed", stream);
+	write_findings(&judgement->checks, VERDICT_UNKNOWN, "What is not known", stream);
+	report_warnings(&judgement->warnings, deserves_attention, "Warnings", stream);
 	write_checks(judgement, stream);
 	write_adjustments(judgement->criteria, stream);
-	write_warnings(&judgement->warnings, stream);
 	report_heat_maps(judgement, stream);
-	fputs("<h2>Sign-off</h2>\n<div class=\"signatures\"><p>Name and role</p><p>Date</p><p>Signature</p></div>\n"
-	      "<h2>Evidence</h2>\n",
+	report_gpus(judgement, stream);
+	fputs("<section><h2>Sign-off</h2>\n"
+	      "<div class=\"signatures\"><p>Name and role</p><p>Date</p><p>Signature</p></div></section>\n",
 	      stream);
-	for (size_t i = 0; i < judgement->checks.count; i++)
-		write_evidence(&judgement->criteria->items[i], judgement->checks.items[i], stream);
-	write_steps(judgement->manifest, stream);
+	report_appendix(judgement, stream);
 	html_end(stream);
 }

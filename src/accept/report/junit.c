@@ -50,7 +50,7 @@ static void write_properties(const struct judgement *judgement, FILE *stream)
 
 static void write_details(const struct check *check, FILE *stream)
 {
-	markup(stream, "%s\n", check->message ?: "no evidence");
+	markup(stream, "%s\n", report_message(check));
 	if (!isnan(check->value))
 		markup(stream, "value: %s\n", report_amount(check->value, check->unit).text);
 	if (!isnan(check->limit))
@@ -77,7 +77,7 @@ static void write_case(const struct check *check, const char *node, enum phase p
 	markup(stream, "    <testcase classname=\"%s.%s\" name=\"%s\">\n      <%s", node, phase_name(phase), check->id,
 	       element);
 	if (check->verdict != VERDICT_PASS)
-		markup(stream, " message=\"%s\"", check->message ?: "no evidence");
+		markup(stream, " message=\"%s\"", report_message(check));
 	fputs(">", stream);
 	write_details(check, stream);
 	markup(stream, "</%s>\n    </testcase>\n", element);

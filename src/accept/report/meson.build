@@ -1,4 +1,6 @@
 tool_sources += files(
+  'appendix.c',
+  'gpus.c',
   'heat_map.c',
   'html.c',
   'junit.c',

@@ -16,5 +16,19 @@ const char *report_pretence(const struct judgement *judgement);
 /* "46.504 GB/s", or "-" for NaN. */
 struct xcd_label report_amount(double value, const char *unit);
 
+const char *report_message(const struct check *check);
+
+bool report_is_ignored_message(const struct xcd_warning *warning);
+
+/* A section of the sheet with the warnings that are wanted, or nothing if none is. */
+void report_warnings(const struct xcd_warnings *warnings, bool (*wanted)(const struct xcd_warning *warning),
+		     const char *title, FILE *stream);
+
+/* appendix.c */
+void report_appendix(const struct judgement *judgement, FILE *stream);
+
+/* gpus.c. Nothing without a manifest. */
+void report_gpus(const struct judgement *judgement, FILE *stream);
+
 /* heat_map.c. A section with a table for each matrix, or nothing if there is none. */
 void report_heat_maps(const struct judgement *judgement, FILE *stream);

@@ -30,6 +30,32 @@ struct xcd_label report_amount(double value, const char *unit)
 	return label;
 }
 
+const char *report_message(const struct check *check)
+{
+	return check->message ?: "no evidence";
+}
+
+bool report_is_ignored_message(const struct xcd_warning *warning)
+{
+	return xcd_equal(warning->code, "kernel_message_ignored");
+}
+
+void report_warnings(const struct xcd_warnings *warnings, bool (*wanted)(const struct xcd_warning *warning),
+		     const char *title, FILE *stream)
+{
+	size_t listed = 0;
+
+	for (size_t i = 0; i < warnings->count; i++) {
+		if (!wanted(&warnings->items[i]))
+			continue;
+		if (listed++ == 0)
+			markup(stream, "<h2>%s</h2>\n<ul>\n", title);
+		markup(stream, "<li>%s</li>\n", warnings->items[i].message);
+	}
+	if (listed)
+		fputs("</ul>\n", stream);
+}
+
 /* Both are opened before either is replaced, so that a mistyped path does not leave the two from different runs. */
 int report_save(const struct judgement *judgement, const char *node, const char *html_path, const char *junit_path,
 		struct xcd_error *error)
