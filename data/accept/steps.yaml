@@ -2,7 +2,7 @@
 # where they differ. A step runs in the phase of its check, and only if the model has that check and it is selected.
 #
 # name      The check or group that it gives evidence for. `also` names others that need it.
-# files     Files of the node, of which the first that exists is saved.
+# files     Files of the node, of which the first that exists is saved. {rocm} is ROCm's folder.
 # settings  Lists like `files`, of files with one line. Each is saved with its name, as are the names in `listed`.
 # command   Words without quoting. It may hold {pci_id}, {gpus}, {gpu} and {input}. With {gpu} it runs on each GPU in turn.
 #           A step that also has `files` runs it only if the program is in --tools, or none of the files can be read.
@@ -18,7 +18,7 @@ steps:
     files: [etc/os-release, usr/lib/os-release]
   - name: rocm
     also: [os]
-    files: [opt/rocm/.info/version]
+    files: ["{rocm}/.info/version"]
 
   - name: cmdline
     files: [proc/cmdline]

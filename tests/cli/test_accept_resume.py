@@ -110,6 +110,19 @@ def test_a_setting_that_a_reboot_broke_is_seen(trial):
     assert "rvs.iet" not in trial.calls()
 
 
+def test_a_change_of_selection_cannot_leave_stale_evidence(trial):
+    def refusal(*options):
+        return trial.run(*SELECTION, "--resume", *options, status=2)["error"]["message"]
+
+    with hung_run(trial):
+        pass
+    assert "dmesg would cover only a part" in refusal("--skip", "dmesg")
+    trial.reboot()
+    assert "cmdline would cover only a part" in refusal("--skip", "cmdline")
+    trial.run(*SELECTION, "--resume", "--skip", "rvs.iet")
+    assert verdicts(trial.judge(trial.out))["rvs.iet"] == "unknown"
+
+
 def test_resuming_is_no_way_to_try_until_a_test_passes(trial):
     trial.tools.act("rvs.gst", CRASH)
     first = trial.run("--only", "rvs", status=None)

@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import re
+import resource
 import shutil
 import subprocess
 
@@ -96,7 +97,7 @@ def test_one_slow_gpu_fails_rocblas(make_trial):
 
 def test_the_time_limit_ends_the_whole_process_group(trial):
     trial.tools.act("transferbench.a2a", HANG)
-    report = trial.run("--only", "transferbench", "--timeout", 2, status=None)
+    report = trial.run("--only", "transferbench", "--timeout", 5, status=None)
     assert trial.step("transferbench.a2a")["outcome"] == "timed_out"
     assert verdicts(report)["transferbench.a2a"] in ("fail", "unknown")
     assert verdicts(report)["transferbench.p2p.uni"] == "pass"
@@ -139,9 +140,28 @@ def test_what_is_missing_shows_before_any_test_runs(trial, file):
 
 
 def test_a_simulated_node_runs_nothing_from_the_path(xcdctl, trial):
-    report = xcdctl.json("accept", "run", "--sim", "8xMI325X", "--out", trial.out, "--only", "rvs", status=3,
-                         env={"PATH": f"{trial.tools.path}:{os.environ['PATH']}"})
+    report = xcdctl.json("accept", "run", "--sim", "8xMI325X", "--out", trial.out, "--only", "rvs", "--only", "tools",
+                         status=3, env={"PATH": f"{trial.tools.path}:{os.environ['PATH']}"})
     assert set(verdicts(report).values()) == {"unknown"} and trial.calls() == []
+
+
+def test_on_the_running_system_rocm_comes_from_rocm_path(xcdctl, trial, tmp_path):
+    (tmp_path / "rocm/.info").mkdir(parents=True)
+    (tmp_path / "rocm/.info/version").write_text("7.0.2-56\n")
+    (tmp_path / "rocm/bin").symlink_to(trial.tools.path)
+    plan = xcdctl.json("accept", "plan", "--gpu-model", "MI325X", "--only", "rocm", "--only", "idle",
+                       env={"ROCM_PATH": str(tmp_path / "rocm")})
+    assert [step["command"] for step in plan["steps"]] == [f"cat {tmp_path}/rocm/.info/version",
+                                                           f"{tmp_path}/rocm/bin/amd-smi monitor -putm"]
+
+
+def test_a_full_disk_is_our_failure_and_the_run_can_go_on(trial):
+    trial.tools.act("rccl.allreduce", FLOOD)
+    report = trial.run("--only", "rccl", status=6, restore_signals=False,
+                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)))
+    assert "cannot save the output" in report["error"]["message"]
+    trial.tools.act("rccl.allreduce", None)
+    trial.run("--only", "rccl", "--resume")
 
 
 def test_the_programs_see_every_gpu(trial):
@@ -161,6 +181,15 @@ def test_a_kernel_message_is_charged_to_its_step(trial, message):
     cited = dmesg["evidence"][0]
     assert message in (trial.out / os.path.basename(cited["file"])).read_text().splitlines()[cited["line"] - 1]
     trial.assert_judged_alike(report, *selection)
+
+
+def test_the_journal_stands_in_for_a_buffer_that_has_lost_the_boot(trial):
+    journal = trial.tools.log("dmesg")
+    (trial.tools.path / "journalctl").write_text(f"#!/bin/sh\nsed 's/] /] node001 kernel: /' {journal}\n")
+    (trial.tools.path / "journalctl").chmod(0o755)
+    trial.kmsg.write_text("6,90000,9000000,-;eth0: link up\n")
+    trial.tools.act("rvs.iet", f"echo '[  100.000000] {PAGE_FAULT}' >> {journal}")
+    assert "during rvs.iet" in trial.run("--only", "dmesg", "--only", "rvs", status=1)["checks"][0]["message"]
 
 
 def test_a_page_fault_from_before_the_run_is_charged_to_no_step(trial):
@@ -207,15 +236,16 @@ def test_a_busy_node_is_refused(xcdctl, trial, mount_sim):
     assert trial.calls() == [] and not trial.out.exists()
 
 
-def test_a_node_whose_driver_is_not_loaded_stops_before_the_stress(xcdctl, trial, mount_sim):
-    node = mount_sim("8xMI325X")
-    node.control("unload")
-    options = ["accept", "run", "--sysroot", node.path, "--tools", trial.tools.path, "--out", trial.out,
-               "--only", "driver", "--only", "rccl"]
-    assert verdicts(xcdctl.json(*options, status=1)) == {"driver": "fail", "rccl.allreduce": "unknown"}
-    assert "rccl.allreduce" not in trial.calls()
-    node.control("load")
-    xcdctl(*options, "--resume")
+def test_a_node_whose_driver_is_not_loaded_stops_before_the_stress(trial):
+    selection = ["--only", "driver", "--only", "rccl"]
+    files = [(trial.node / "sys/class/kfd/kfd").resolve(), *trial.node.glob("sys/bus/pci/devices/*/driver")]
+    for path in files:
+        path.rename(path.with_name("away"))
+    assert verdicts(trial.run(*selection, status=1)) == {"driver": "fail", "rccl.allreduce": "unknown"}
+    assert trial.calls() == []
+    for path in files:
+        path.with_name("away").rename(path)
+    trial.run(*selection, "--resume")
 
 
 def test_mistakes_are_named_before_anything_runs(xcdctl, build, trial, tmp_path):

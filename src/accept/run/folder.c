@@ -116,6 +116,27 @@ static int expect_same(struct run *run, const char *what, const char *recorded, 
 			what, recorded ?: "not recorded", found);
 }
 
+/* A look at the node that has gone out of date must not stay in the folder, to pass when all of it is judged. */
+static int expect_selection(struct run *run)
+{
+	const struct manifest *manifest = run->manifest;
+	const struct plan *plan = run->request->plan;
+	const char *lost = NULL;
+
+	for (size_t i = 0; run->rebooted && i < manifest->step_count; i++) {
+		const struct step *step = &manifest->steps[i];
+
+		if (!step->stress && !step->recheck && !plan_find(plan, step->name))
+			lost = step->name;
+	}
+	if (!manifest_find_step(manifest, KERNEL_LOG_TASK) != !plan_find(plan, KERNEL_LOG_TASK))
+		lost = KERNEL_LOG_TASK;
+	if (!lost)
+		return 0;
+	return xcd_fail(run->error, -EINVAL, "cannot resume %s: %s would cover only a part of the run; %s it as before",
+			run->request->folder, lost, plan_find(plan, lost) ? "skip" : "select");
+}
+
 static int take_up(struct run *run)
 {
 	const struct run_request *request = run->request;
@@ -135,6 +156,7 @@ static int take_up(struct run *run)
 		 expect_same(run, "source", manifest->source, xcd_source_name(request->host->source));
 	run->resumed = true;
 	run->rebooted = !xcd_equal(manifest->boot_id ?: "", boot_id);
+	status = status ?: expect_selection(run);
 	if (status < 0)
 		return status;
 

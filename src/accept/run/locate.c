@@ -17,7 +17,10 @@ static bool has_type(const char *path, mode_t type)
 
 int places_init(struct places *places, const struct xcd_host *host, const char *tools, struct xcd_error *error)
 {
-	*places = (struct places){ .search_machine = host->is_running_system };
+	const char *rocm = host->is_running_system ? getenv("ROCM_PATH") : NULL;
+
+	*places = (struct places){ .rocm = rocm && *rocm == '/' ? rocm : "/opt/rocm",
+				   .search_machine = host->is_running_system };
 	if (!tools)
 		return 0;
 	places->tools = realpath(tools, NULL);
@@ -53,8 +56,7 @@ char *locate_program(const struct places *places, const char *name)
 	if (path || !places->search_machine)
 		return path;
 
-	AUTO_FREE char *folders =
-		xasprintf("%s/bin:%s:" SYSTEM_FOLDERS, getenv("ROCM_PATH") ?: "/opt/rocm", getenv("PATH") ?: "");
+	AUTO_FREE char *folders = xasprintf("%s/bin:%s:" SYSTEM_FOLDERS, places->rocm, getenv("PATH") ?: "");
 	char *cursor = folders;
 
 	/* A relative entry would let the current folder decide what root runs. */

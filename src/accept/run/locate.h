@@ -7,6 +7,7 @@
 
 struct places {
 	char *tools;	     /* the absolute path of --tools, or NULL */
+	const char *rocm;    /* its folder on the node */
 	bool search_machine; /* false under --sysroot and --sim, where only what the user named may run */
 };
 

@@ -51,6 +51,7 @@ static int run_program(struct run *run, const struct task *task, struct step *st
 				   .log_fd = log_fd,
 				   .limit_ms = task->limit_ms,
 				   .signals = &run->signals,
+				   .runs_to_end = step->recheck, /* it may say why a test hung */
 				   .tick = tick,
 				   .context = run,
 				   .outcome = STEP_EXITED };

@@ -169,13 +169,20 @@ static bool shows_boot(struct xcd_host *host, const char *file)
 	return klog_finish(log)->shows_boot;
 }
 
-static const char *first_readable(struct xcd_host *host, const struct config *files)
+/* The first that can be read, or else the first of all. */
+static char *choose_file(const struct planner *planner, const struct config *files)
 {
-	for (size_t i = 0; files && i < files->count; i++) {
-		if (xcd_host_access(host, R_OK, "%s", files->items[i]->text) == 0)
-			return files->items[i]->text;
+	AUTO_FREE char *chosen = NULL;
+
+	for (size_t i = 0; i < files->count; i++) {
+		AUTO_FREE char *file = xstrdup(files->items[i]->text);
+
+		fill_in(&file, "{rocm}", planner->places.rocm + strlen("/"));
+		if (xcd_host_access(planner->request->host, R_OK, "%s", file) == 0)
+			return TAKE(file);
+		chosen = chosen ?: TAKE(file);
 	}
-	return NULL;
+	return TAKE(chosen);
 }
 
 static void use_settings(const struct planner *planner, const struct config *step, struct task *task)
@@ -184,8 +191,7 @@ static void use_settings(const struct planner *planner, const struct config *ste
 	char command[1024] = "grep -H .";
 
 	for (size_t i = 0; i < settings->count; i++) {
-		const struct config *files = settings->items[i];
-		const char *file = first_readable(planner->request->host, files) ?: files->items[0]->text;
+		AUTO_FREE char *file = choose_file(planner, settings->items[i]);
 
 		xstrings_add(&task->settings, file);
 		xcd_append(command, sizeof(command), " /%s", file);
@@ -194,23 +200,21 @@ static void use_settings(const struct planner *planner, const struct config *ste
 	task->command = xasprintf("%s; ls -d /%s/*", command, task->listed);
 }
 
-static void choose_source(const struct planner *planner, const struct config *step, struct task *task)
+static void use_file_or_command(const struct planner *planner, const struct config *step, struct task *task)
 {
-	const struct config *files = config_get(step, "files");
+	struct xcd_host *host = planner->request->host;
 	const char *command = text_of(step, "command");
 	const char *wrapped = text_of(step, "wrapped");
-	const char *readable = first_readable(planner->request->host, files);
+	AUTO_FREE char *file = choose_file(planner, config_get(step, "files"));
+	bool readable = xcd_host_access(host, R_OK, "%s", file) == 0;
 
-	if (config_get(step, "settings")) {
-		use_settings(planner, step, task);
-	} else if (!files || is_found(readable ? locate_in_tools : locate_program, &planner->places, command)) {
+	if (is_found(readable ? locate_in_tools : locate_program, &planner->places, command)) {
 		use_command(planner, step, command, task);
-	} else if (readable && is_found(locate_program, &planner->places, wrapped) &&
-		   !shows_boot(planner->request->host, readable)) {
+	} else if (readable && is_found(locate_program, &planner->places, wrapped) && !shows_boot(host, file)) {
 		use_command(planner, step, wrapped, task);
 	} else {
-		task->file = readable ?: files->items[0]->text;
-		task->command = xasprintf("cat /%s", task->file);
+		task->command = xasprintf("cat /%s", file);
+		task->file = TAKE(file);
 	}
 }
 
@@ -257,7 +261,12 @@ static int add_tasks(const struct planner *planner, const struct config *step, e
 		*task = common;
 		task->name = on_each_gpu ? xasprintf("%s.gpu%d", name, gpu) : xstrdup(name);
 		task->gpu = on_each_gpu ? gpu : -1;
-		choose_source(planner, step, task);
+		if (config_get(step, "settings"))
+			use_settings(planner, step, task);
+		else if (config_get(step, "files"))
+			use_file_or_command(planner, step, task);
+		else
+			use_command(planner, step, command, task);
 		plan->estimate_ms += task->estimate_ms;
 	}
 	return 0;
@@ -288,6 +297,7 @@ void plan_clear(struct plan *plan)
 	for (size_t i = 0; i < plan->count; i++) {
 		free(plan->tasks[i].name);
 		free(plan->tasks[i].note);
+		free(plan->tasks[i].file);
 		free(plan->tasks[i].command);
 		xcd_strings_clear(&plan->tasks[i].arguments);
 		xcd_strings_clear(&plan->tasks[i].settings);

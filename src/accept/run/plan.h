@@ -18,7 +18,7 @@ struct task {
 	enum readiness readiness;
 	char *note;		      /* why it is not ready, or what stands in for the guide's file; or NULL */
 	struct xcd_strings arguments; /* of the program, if one runs */
-	const char *file;	      /* or else of the node, to be saved whole */
+	char *file;		      /* or else of the node, to be saved whole */
 	struct xcd_strings settings;  /* or else files of one line, to be saved with their names */
 	const char *listed;	      /* with those, a folder whose names are saved */
 	char *command;		      /* as one would type it */

@@ -167,7 +167,7 @@ static int watch(struct process *process, struct child *child)
 		if (status < 0)
 			return status;
 
-		if (stop_signals_received(process->signals))
+		if (stop_signals_received(process->signals) && !process->runs_to_end)
 			process->outcome = STEP_INTERRUPTED;
 		else if (child->bytes > PROCESS_OUTPUT_LIMIT)
 			process->outcome = STEP_FLOODED;

@@ -24,6 +24,7 @@ struct process {
 	int log_fd; /* gets its output and its errors */
 	int64_t limit_ms;
 	struct stop_signals *signals;
+	bool runs_to_end;	     /* whatever signal we get */
 	void (*tick)(void *context); /* called about once a second */
 	void *context;
 

@@ -105,18 +105,12 @@ int recheck_kernel_log(struct run *run)
 {
 	const struct task *task = plan_find(run->request->plan, KERNEL_LOG_TASK);
 	char name[] = DRAFT_NAME;
-	struct step draft = { .log = name };
+	struct step draft = { .log = name, .recheck = true };
 
 	if (!task || task->readiness != TASK_READY)
 		return 0;
 
-	/* After Ctrl-C this is still wanted: it may say why the test hung. */
-	bool was_told_to_stop = run->signals.received;
-	run->signals.received = false;
-	int status = perform_task(run, task, &draft);
-	run->signals.received |= was_told_to_stop;
-	if (status == 0 && draft.outcome != STEP_INTERRUPTED)
-		status = keep_copy(run, task, &draft);
+	int status = perform_task(run, task, &draft) ?: keep_copy(run, task, &draft);
 	unlinkat(run->folder_fd, DRAFT_NAME, 0);
 	free(draft.started);
 	free(draft.note);

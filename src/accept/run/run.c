@@ -60,9 +60,14 @@ static int enter_steps(struct run *run)
 			return status;
 	}
 	for (const struct task *task = plan->tasks; task && task < plan->tasks + plan->count; task++) {
+		/* A step in the manifest would vouch that its program is there. */
+		if (task->readiness == TASK_FORBIDDEN) {
+			xcd_warn(&run->warnings, "no_tools", "%s", task->note);
+			continue;
+		}
+
 		struct step *step =
 			manifest_find_step(run->manifest, task->name) ?: manifest_add_step(run->manifest, task->name);
-
 		if (!earlier || !has_result(step) || is_stale(run, step, earlier))
 			reset_step(run, task, step);
 		if (step->outcome == STEP_PENDING && task->readiness == TASK_READY)
