@@ -6,16 +6,13 @@ The captures go to a temporary folder. The one of a million dispatches takes 6 G
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import conda
-from common import BUILD, Contender
+from common import BUILD, Contender, Cost, take_turns, within
 
 XCDCTL = str(BUILD / "xcdctl")
 DISPATCHES = 100_000
@@ -28,40 +25,6 @@ for path in sys.argv[1:]:
     table = polars.scan_csv(path).select(polars.len(), polars.selectors.numeric().sum())
     print(table.collect(engine="streaming")["len"][0])
 """
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-
-
-def cost(contender: Contender) -> Cost:
-    """The memory is an upper bound: the kernel starts a child's peak at the size of this script."""
-    start = time.perf_counter()
-    with subprocess.Popen(contender.command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        sys.exit(f"{contender.name} failed with wait status {status}")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
-
-
-def take_turns(contenders: list[Contender], rounds: int) -> list[Cost]:
-    """Prints and gives the median times and the peak memory of each."""
-    results = []
-    for contender, costs in zip(contenders, zip(*([cost(each) for each in contenders] for _ in range(rounds)))):
-        results.append(Cost(statistics.median(each.seconds for each in costs),
-                            statistics.median(each.cpu_seconds for each in costs),
-                            max(each.megabytes for each in costs)))
-        print(f"{results[-1].seconds * 1000:9.1f} ms {results[-1].cpu_seconds * 1000:9.1f} ms of CPU "
-              f"{results[-1].megabytes:7.0f} MB  {contender.name}")
-    return results
-
-
-def within(what: str, value: float, limit: float, unit: str) -> bool:
-    print(f"{what}: {value:.1f} {unit}; the limit of {limit:g} is {'met' if value <= limit else 'MISSED'}")
-    return value <= limit
 
 
 def generate(folder: Path, dispatches: int) -> list[str]:

@@ -6,12 +6,11 @@ LC_ALL=C, piped to `wc -l`. The memory is an upper bound: the kernel starts a ch
 """
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from common import BUILD, ROOT, Contender, compare
+from common import BUILD, ROOT, Contender, compare, cost, within
 
 SAMPLE = Path(os.environ.get("XCDCTL_CORPUS", ROOT.parent / "shared" / "corpus")) / "logs/dmesg/vm_full_boot_no_gpu.txt"
 GREP = r"""LC_ALL=C grep -i 'error\|warn\|fail\|exception' "$0" | wc -l"""
@@ -30,11 +29,6 @@ def write_log(path: Path) -> int:
     return copies * boot.count(b"\n")
 
 
-def peak_megabytes(contender: Contender) -> float:
-    with subprocess.Popen(contender.command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
-        return float(os.wait4(child.pid, 0)[2].ru_maxrss) * 1024 / 1e6
-
-
 def measure(log: Path) -> bool:
     lines = write_log(log)
     ours = Contender("xcdctl accept judge", [str(BUILD / "xcdctl"), "accept", "judge", str(log), "--only", "dmesg",
@@ -46,9 +40,7 @@ def measure(log: Path) -> bool:
         sys.exit(f"the log has {lines} lines and grep finds {hits}, but xcdctl says: {message}")
     print(f"{log.stat().st_size / 1e6:.0f} MB in {lines:,} lines, of which both find {hits:,}")
 
-    megabytes = peak_megabytes(ours)
-    small = megabytes < MOST_MEGABYTES
-    print(f"{megabytes:10.1f} MB at most; the limit of {MOST_MEGABYTES} is {'met' if small else 'MISSED'}")
+    small = within("memory", cost(ours).megabytes, MOST_MEGABYTES, "MB")
     return compare(ours, theirs, 1) and small
 
 

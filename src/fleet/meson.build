@@ -1,0 +1,20 @@
+tool_sources += files(
+  'drift.c',
+  'fleet.c',
+  'launcher.c',
+  'outliers.c',
+  'remote.c',
+  'render.c',
+  'render_data.c',
+  'render_html.c',
+  'run.c',
+  'state.c',
+  'summary.c',
+)
+
+tool_sources += custom_target('fleet-node-script',
+  input: 'node.sh',
+  output: 'node_script.c',
+  command: [embed, 'fleet_node_script', '@INPUT@', '@OUTPUT@'])
+
+cli_sources += files('../cli/fleet.c')

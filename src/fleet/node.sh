@@ -1,0 +1,38 @@
+# shellcheck shell=sh disable=SC2154,SC3067
+# Runs on each node; remote.h has the protocol. Before it come work, program, site, pulse and the options of the run.
+
+# The run stays here, so that it can be resumed after a reboot or a lost connection.
+mkdir -p "${work%/*}"
+mkdir -m 700 "$work" 2>/dev/null
+if [ -L "$work" ] || [ ! -O "$work" ]; then
+	echo "cannot make $work, or it is somebody else's" >&2
+	exit 6
+fi
+
+[ -x "$program" ] || program=xcdctl
+[ ! -f "$work/run/manifest.json" ] || set -- "$@" --resume
+if [ -n "$site" ]; then
+	printf '%s' "$site" >"$work/site.yaml"
+	set -- "$@" --site "$work/site.yaml"
+fi
+
+"$program" accept run --out "$work/run" "$@" </dev/null >/dev/null &
+run=$!
+
+# When nobody listens any more, or this script was killed, the stress ends too.
+(
+	trap '' PIPE
+	while kill -0 $$ 2>/dev/null && echo "xcdctl-fleet alive" 2>/dev/null; do
+		sleep "$pulse" </dev/null >/dev/null 2>&1
+	done
+	kill "$run" 2>/dev/null
+) &
+heartbeat=$!
+
+wait "$run"
+status=$?
+kill "$heartbeat"
+wait "$heartbeat" 2>/dev/null
+
+[ ! -d "$work/run" ] || tar -czf - -C "$work/run" . | base64 | sed 's/^/xcdctl-fleet data /'
+echo "xcdctl-fleet end $status"

@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Figures that pass AMD's floor but trail their peers.
+ *
+ * A figure's peers are the same GPU or link on the other nodes, since links differ by design; where too few nodes have
+ * it, they are all figures of the benchmark. The spread is the median absolute deviation of the whole benchmark.
+ */
+#include <math.h>
+
+#include "core/base/text.h"
+#include "fleet/fleet.h"
+#include "support/util/alloc.h"
+
+#define LEAST_PEERS 3
+
+/* Without it, a fleet that is very even would make an outlier of every ripple. */
+#define LEAST_SHORTFALL 0.05
+
+/* A thousand nodes give a million figures, and normal noise takes one in fifty million this far below. */
+#define LEAST_DEVIATIONS 5.5
+
+#define MAD_TO_DEVIATION 1.4826
+
+/* Hoare's selection, which reorders the values. */
+static double select_nth(double *values, size_t count, size_t nth)
+{
+	ptrdiff_t low = 0;
+	ptrdiff_t high = (ptrdiff_t)count - 1;
+
+	while (low < high) {
+		double pivot = values[nth];
+		ptrdiff_t left = low;
+		ptrdiff_t right = high;
+
+		while (left <= right) {
+			while (values[left] < pivot)
+				left++;
+			while (values[right] > pivot)
+				right--;
+			if (left > right)
+				break;
+
+			double moved = values[left];
+			values[left++] = values[right];
+			values[right--] = moved;
+		}
+		if (right < (ptrdiff_t)nth)
+			low = left;
+		if (left > (ptrdiff_t)nth)
+			high = right;
+	}
+	return values[nth];
+}
+
+static double median_of(double *values, size_t count)
+{
+	double upper = select_nth(values, count, count / 2);
+
+	return count % 2 ? upper : (upper + select_nth(values, count / 2, count / 2 - 1)) / 2;
+}
+
+/* Gives the median of each subject's peers. */
+static double *peer_medians(const struct series *series, size_t subjects, double *scratch)
+{
+	AUTO_FREE size_t *ends = xcalloc(subjects + 1, sizeof(*ends));
+	double *medians = xcalloc(subjects, sizeof(*medians));
+	bool lonely = false;
+
+	for (size_t i = 0; i < series->count; i++)
+		ends[series->samples[i].subject + 1]++;
+	for (size_t subject = 0; subject < subjects; subject++)
+		ends[subject + 1] += ends[subject];
+	for (size_t i = 0; i < series->count; i++)
+		scratch[ends[series->samples[i].subject]++] = series->samples[i].value;
+
+	for (size_t subject = 0, start = 0; subject < subjects; start = ends[subject++]) {
+		size_t count = ends[subject] - start;
+
+		medians[subject] = count >= LEAST_PEERS ? median_of(scratch + start, count) : NAN;
+		lonely |= count > 0 && count < LEAST_PEERS;
+	}
+
+	double overall = lonely ? median_of(scratch, series->count) : NAN;
+	for (size_t subject = 0; subject < subjects; subject++) {
+		if (isnan(medians[subject]))
+			medians[subject] = overall;
+	}
+	return medians;
+}
+
+static double shortfall(double value, double median)
+{
+	return median > 0 ? 1 - value / median : 0;
+}
+
+static void search_series(struct fleet *fleet, const struct series *series)
+{
+	AUTO_FREE double *scratch = xcalloc(series->count, sizeof(*scratch));
+	AUTO_FREE double *medians = peer_medians(series, fleet->subjects.count, scratch);
+
+	for (size_t i = 0; i < series->count; i++)
+		scratch[i] = fabs(shortfall(series->samples[i].value, medians[series->samples[i].subject]));
+
+	double least = fmax(LEAST_SHORTFALL, LEAST_DEVIATIONS * MAD_TO_DEVIATION * median_of(scratch, series->count));
+	for (const struct sample *sample = series->samples; sample < series->samples + series->count; sample++) {
+		if (shortfall(sample->value, medians[sample->subject]) < least)
+			continue;
+
+		const struct fleet_node *node = &fleet->nodes[sample->node];
+		const struct fleet_check *check = fleet_node_check(node, series->check);
+		if (check && check->verdict != VERDICT_FAIL)
+			*APPEND(fleet->outliers, fleet->outlier_count) =
+				(struct outlier){ node, series, names_at(&fleet->subjects, sample->subject).start,
+						  sample->value, medians[sample->subject] };
+	}
+}
+
+static int compare_places(const struct outlier *first, const struct outlier *second)
+{
+	if (first->node != second->node)
+		return first->node < second->node ? -1 : 1;
+	return strcmp(first->series->check, second->series->check) ?: strverscmp(first->subject, second->subject);
+}
+
+static int compare_by_shortfall(const void *left, const void *right)
+{
+	const struct outlier *first = left;
+	const struct outlier *second = right;
+	double difference = shortfall(second->value, second->median) - shortfall(first->value, first->median);
+
+	if (difference != 0)
+		return difference < 0 ? -1 : 1;
+	return compare_places(first, second) ?: strcmp(first->series->name, second->series->name);
+}
+
+static int compare_by_place(const void *left, const void *right)
+{
+	return compare_places(left, right) ?: compare_by_shortfall(left, right);
+}
+
+void fleet_find_outliers(struct fleet *fleet)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < fleet->series_count; i++) {
+		if (fleet->series[i].count >= LEAST_PEERS)
+			search_series(fleet, &fleet->series[i]);
+	}
+	if (fleet->outlier_count == 0)
+		return;
+
+	/* A slow GPU trails in every action of a test, and its worst stands for them all. */
+	qsort(fleet->outliers, fleet->outlier_count, sizeof(*fleet->outliers), compare_by_place);
+	for (size_t i = 0; i < fleet->outlier_count; i++) {
+		if (kept == 0 || compare_places(&fleet->outliers[kept - 1], &fleet->outliers[i]) != 0)
+			fleet->outliers[kept++] = fleet->outliers[i];
+	}
+	fleet->outlier_count = kept;
+	qsort(fleet->outliers, kept, sizeof(*fleet->outliers), compare_by_shortfall);
+}

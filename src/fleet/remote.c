@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: MIT */
+#include "fleet/remote.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <sys/stat.h>
+
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "support/util/alloc.h"
+#include "support/util/output.h"
+
+#define PREFIX "xcdctl-fleet "
+#define LONGEST_PULSE_MS 2000
+#define MOST_FILES 10000
+#define MOST_BYTES (4 * GIB)
+
+extern const char fleet_node_script[];
+
+static const char base64_digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+DEFINE_RELEASE(struct archive, archive_read_free)
+
+static char *to_base64(const char *text)
+{
+	size_t size = strlen(text);
+	char *encoded = xcalloc(howmany(size, 3) * 4 + 1, 1);
+	char *end = encoded;
+
+	for (size_t i = 0; i < size; i += 3) {
+		uint32_t bits = 0;
+
+		for (size_t j = i; j < i + 3; j++)
+			bits = bits << 8 | (j < size ? (unsigned char)text[j] : 0);
+		for (size_t j = 0; j < 4; j++)
+			*end++ = i + j <= size ? base64_digits[bits >> (18 - 6 * j) & 63] : '=';
+	}
+	return encoded;
+}
+
+/* Gives the end of what it wrote, which may overlap the text. */
+static char *from_base64(const char *text, char *to)
+{
+	uint32_t bits = 0;
+	int count = 0;
+
+	for (const char *digit; *text && (digit = strchr(base64_digits, *text)); text++) {
+		bits = (bits << 6 | (digit - base64_digits)) & 0xffff;
+		count += 6;
+		if (count >= 8) {
+			count -= 8;
+			*to++ = (char)(bits >> count);
+		}
+	}
+	return to;
+}
+
+static void write_quoted(FILE *stream, const char *text, const char *node)
+{
+	fputc('\'', stream);
+	for (; *text; text++) {
+		if (node && xcd_after(text, "%h")) {
+			fputs(node, stream);
+			text++;
+		} else if (*text == '\'') {
+			fputs("'\\''", stream);
+		} else {
+			fputc(*text, stream);
+		}
+	}
+	fputc('\'', stream);
+}
+
+static void write_variable(FILE *stream, const char *name, const char *value, const char *node)
+{
+	fprintf(stream, "%s=", name);
+	write_quoted(stream, value, node);
+	fputc('\n', stream);
+}
+
+/* In base64, the script passes unchanged through ssh, the remote user's shell and clush's own % patterns. */
+char *remote_command(const struct fleet_run *run, const char *node, const char *run_name)
+{
+	AUTO_FREE char *work = xasprintf("%s/xcdctl-fleet-%s", run->work_folder, run_name);
+	AUTO_FREE char *script = NULL;
+	size_t size;
+	FILE *stream = must(open_memstream(&script, &size));
+
+	write_variable(stream, "work", work, node);
+	write_variable(stream, "program", run->program, node);
+	write_variable(stream, "site", run->site_text ?: "", NULL);
+	fprintf(stream, "pulse=%.3f\nset --", (double)MIN(run->silence_limit_ms / 4, LONGEST_PULSE_MS) / 1000);
+	for (size_t i = 0; i < run->accept_options.count; i++) {
+		fputc(' ', stream);
+		write_quoted(stream, run->accept_options.items[i], node);
+	}
+	fprintf(stream, "\n%s", fleet_node_script);
+	if (fclose(stream) != 0)
+		out_of_memory();
+
+	AUTO_FREE char *encoded = to_base64(script);
+	return xasprintf("echo %s | base64 -d | sh", encoded);
+}
+
+int remote_decode(char *answer, size_t *archive_size)
+{
+	char *cursor = answer;
+	char *end = answer;
+	int status = -1;
+
+	for (const char *line; status < 0 && (line = xcd_next_line(&cursor));) {
+		const char *message = strstr(line, PREFIX);
+
+		if (message && xcd_after(message, PREFIX "data "))
+			end = from_base64(message + strlen(PREFIX "data "), end);
+		else if (message && xcd_after(message, PREFIX "end "))
+			xcd_parse_int(message + strlen(PREFIX "end "), &status);
+	}
+	*archive_size = end - answer;
+	return MAX(status, -1);
+}
+
+static int fail_damaged(struct archive *archive, struct xcd_error *error)
+{
+	return xcd_fail(error, -EBADMSG, "its logs arrived damaged: %s", archive_error_string(archive) ?: "cut off");
+}
+
+static int unpack_file(struct archive *archive, char *path, size_t folder_length, struct xcd_error *error)
+{
+	AUTO_OUTPUT struct output output = { 0 };
+	char block[16384];
+	la_ssize_t size;
+
+	for (char *slash = path + folder_length; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(path, 0777);
+		*slash = '/';
+	}
+
+	int status = output_open(&output, path, error);
+	if (status < 0)
+		return status;
+	while ((size = archive_read_data(archive, block, sizeof(block))) > 0)
+		fwrite(block, 1, size, output.stream);
+	return size < 0 ? fail_damaged(archive, error) : output_commit(&output, error);
+}
+
+int remote_unpack(const void *data, size_t size, const char *folder, struct xcd_error *error)
+{
+	AUTO(archive_read_free_at) struct archive *archive = must(archive_read_new());
+	struct archive_entry *entry;
+	uint64_t bytes = 0;
+	size_t files = 0;
+	int result;
+
+	archive_read_support_filter_gzip(archive);
+	archive_read_support_format_tar(archive);
+	if (archive_read_open_memory(archive, data, size) != ARCHIVE_OK)
+		return fail_damaged(archive, error);
+
+	while ((result = archive_read_next_header(archive, &entry)) == ARCHIVE_OK) {
+		const char *name = archive_entry_pathname(entry) ?: "";
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, xcd_after(name, "./") ?: name);
+
+		bytes += MIN((uint64_t)archive_entry_size(entry), MOST_BYTES + 1);
+		if (++files > MOST_FILES || bytes > MOST_BYTES)
+			return xcd_fail(error, -EFBIG, "it sent more than %d files or %s", MOST_FILES,
+					xcd_size_text(MOST_BYTES).text);
+		/* No link is made, and no name with a leading dot is taken, which rules out ".." and our own files. */
+		if (archive_entry_filetype(entry) != AE_IFREG || strstr(path + strlen(folder), "/."))
+			continue;
+
+		int status = unpack_file(archive, path, strlen(folder), error);
+		if (status < 0)
+			return status;
+	}
+	return result == ARCHIVE_EOF ? 0 : fail_damaged(archive, error);
+}

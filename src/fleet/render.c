@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+/* The fleet on one screen. What does not fit is in the JSON, the CSV and the page. */
+#include "fleet/render.h"
+
+#include "core/base/text.h"
+#include "fleet/summary.h"
+#include "support/render/table.h"
+#include "support/slurm/hostlist.h"
+
+#define MOST_ROWS 6
+#define LIST_WIDTH 44
+#define TEXT_WIDTH 100
+
+static void add_cut(struct table *table, const char *text, int width)
+{
+	table_cell(table, "%.*s%s", width, text, (int)strlen(text) > width ? "..." : "");
+}
+
+static void add_nodes(struct table *table, const struct xcd_strings *nodes, int width)
+{
+	AUTO_FREE char *folded = hostlist_fold(nodes);
+
+	add_cut(table, folded, width);
+}
+
+static void print_rest(size_t count, FILE *stream)
+{
+	if (count > MOST_ROWS)
+		fprintf(stream, "  and %zu more; --html, --csv and --json have them all\n", count - MOST_ROWS);
+}
+
+static struct table *indented_table(size_t columns)
+{
+	struct table *table = table_new(NULL, 0);
+
+	for (size_t i = 0; i < columns; i++)
+		table_add_column(table, "", i + 1 == columns ? COLUMN_CUT : 0);
+	return table;
+}
+
+static void print_outcome(const struct fleet *fleet, enum verdict verdict, FILE *stream)
+{
+	AUTO(outcome_clear) struct outcome outcome;
+	AUTO_TABLE struct table *table = indented_table(3);
+
+	outcome_of(fleet, verdict, &outcome);
+	if (outcome.nodes.count == 0 && verdict != VERDICT_PASS)
+		return;
+
+	AUTO_FREE char *folded = hostlist_fold(&outcome.nodes);
+	xcd_make_printable(folded);
+	fprintf(stream, "%s: %zu of %zu%s%.*s%s\n", outcome.title, outcome.nodes.count, fleet->node_count,
+		*folded ? "  " : "", 2 * TEXT_WIDTH, folded, strlen(folded) > 2 * TEXT_WIDTH ? "..." : "");
+	for (size_t i = 0; i < MIN(outcome.cause_count, MOST_ROWS); i++) {
+		table_row(table);
+		table_cell(table, "  %s", outcome.causes[i].checks);
+		table_color(table, verdict == VERDICT_FAIL ? "red" : "yellow");
+		add_nodes(table, &outcome.causes[i].nodes, LIST_WIDTH);
+		add_cut(table, outcome.causes[i].example ?: "", TEXT_WIDTH);
+	}
+	if (outcome.cause_count > 0)
+		table_print(table, stream);
+	print_rest(outcome.cause_count, stream);
+}
+
+static void print_laggards(const struct fleet *fleet, FILE *stream)
+{
+	size_t count;
+	AUTO_FREE struct laggard *laggards = fleet_laggards(fleet, &count);
+	AUTO_TABLE struct table *table = indented_table(4);
+
+	if (count == 0)
+		return;
+	for (size_t i = 0; i < MIN(count, MOST_ROWS); i++) {
+		const struct outlier *worst = laggards[i].worst;
+
+		table_row(table);
+		table_cell(table, "  %s", worst->node->name);
+		table_cell(table, "%s %s", worst->series->check, worst->subject);
+		table_cell(table, "%.7g %s, %.1f%% below the median", worst->value, worst->series->unit ?: "",
+			   outlier_percent(worst));
+		if (laggards[i].figures > 1)
+			table_cell(table, "and %zu more", laggards[i].figures - 1);
+	}
+	fprintf(stream, "\nBehind their peers: %zu\n", count);
+	table_print(table, stream);
+	print_rest(count, stream);
+}
+
+static void print_drift(const struct fleet *fleet, FILE *stream)
+{
+	AUTO_TABLE struct table *table = indented_table(3);
+
+	if (fleet->drift_count == 0)
+		return;
+	for (size_t i = 0; i < MIN(fleet->drift_count, MOST_ROWS); i++) {
+		AUTO_FREE char *text = drift_text(&fleet->drifts[i]);
+
+		table_row(table);
+		table_cell(table, "  %s", fleet_property_names[fleet->drifts[i].property]);
+		add_nodes(table, &fleet->drifts[i].nodes, LIST_WIDTH);
+		add_cut(table, text, TEXT_WIDTH);
+	}
+	fputs("\nUnlike the others:\n", stream);
+	table_print(table, stream);
+	print_rest(fleet->drift_count, stream);
+}
+
+void fleet_print(const struct fleet *fleet, const struct selection *selection, FILE *stream)
+{
+	AUTO_STRINGS struct xcd_strings adjustments = { 0 };
+	char selected[512];
+
+	print_outcome(fleet, VERDICT_PASS, stream);
+	print_outcome(fleet, VERDICT_FAIL, stream);
+	print_outcome(fleet, VERDICT_UNKNOWN, stream);
+	print_laggards(fleet, stream);
+	print_drift(fleet, stream);
+
+	selection_text(selection, selected, sizeof(selected));
+	if (*selected)
+		fprintf(stream, "\nThe verdicts cover a selection: %s.\n", selected);
+	fleet_adjustments(fleet, &adjustments);
+	for (size_t i = 0; i < adjustments.count; i++) {
+		xcd_make_printable(adjustments.items[i]);
+		fprintf(stream, "%s  %s\n", i ? "" : "\nChanged from AMD's criteria:\n", adjustments.items[i]);
+	}
+}

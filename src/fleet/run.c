@@ -1,0 +1,301 @@
+/* SPDX-License-Identifier: MIT */
+#include "fleet/run.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "fleet/launcher.h"
+#include "fleet/remote.h"
+#include "fleet/state.h"
+#include "support/util/alloc.h"
+
+#define POLL_US 50000
+#define GRACE_MS 5000
+#define REMINDER_MS 60000
+#define LAUNCH_LOG ".fleet-launch.log"
+
+/* One node under way. */
+struct task {
+	const char *node;
+	char *folder;
+	struct node_state state;
+	pid_t launcher; /* 0 for a free slot */
+	int answer;
+	off_t answer_size;
+	int64_t deadline_ms;
+	char ending[128]; /* why we are ending it, once we are */
+};
+
+struct campaign {
+	const struct fleet_run *run;
+	char *survey;
+	struct task *tasks; /* as many as the fanout */
+	size_t started;
+	size_t finished;
+	struct xcd_error *error;
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interruption(UNUSED int signal_number)
+{
+	interrupted = 1;
+}
+
+static void tell(struct campaign *campaign, const char *node, const char *news)
+{
+	AUTO_FREE char *message =
+		xasprintf("[%zu/%zu] %s: %s", ++campaign->finished, campaign->run->nodes.count, node, news);
+
+	campaign->run->progress(message);
+}
+
+static int conclude(struct campaign *campaign, struct task *task, const char *problem)
+{
+	static const char *const results[] = { [0] = "passed", [1] = "failed", [3] = "incomplete" };
+
+	xcd_copy(task->state.problem, sizeof(task->state.problem), problem);
+	xcd_make_printable(task->state.problem);
+	tell(campaign, task->node, *problem ? problem : results[task->state.status]);
+	return node_state_save(task->folder, &task->state, campaign->error);
+}
+
+static int spawn(struct task *task, char *const *arguments, struct xcd_error *error)
+{
+	AUTO_FREE char *log_path = xasprintf("%s/" LAUNCH_LOG, task->folder);
+	AUTO_CLOSE int log = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t attributes;
+
+	task->answer = memfd_create("answer", MFD_CLOEXEC);
+	if (log < 0 || task->answer < 0)
+		return xcd_fail(error, xcd_errno(), "cannot write %s: %m", log_path);
+
+	posix_spawn_file_actions_init(&files);
+	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	posix_spawn_file_actions_adddup2(&files, task->answer, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&files, log, STDERR_FILENO);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+
+	int cause = posix_spawnp(&task->launcher, arguments[0], &files, &attributes, arguments, environ);
+	posix_spawn_file_actions_destroy(&files);
+	posix_spawnattr_destroy(&attributes);
+	return cause ? xcd_fail(error, -cause, "cannot run %s: %s", arguments[0], strerror(cause)) : 0;
+}
+
+static int start(struct campaign *campaign, struct task *task, const char *node)
+{
+	const struct fleet_run *run = campaign->run;
+	AUTO_STRINGS struct xcd_strings arguments = { 0 };
+	struct xcd_error reason;
+	uint64_t random;
+
+	free(task->folder);
+	*task = (struct task){ .node = node, .folder = xasprintf("%s/%s", run->folder, node) };
+	if (mkdir(task->folder, 0777) < 0 && errno != EEXIST)
+		return xcd_fail(campaign->error, xcd_errno(), "cannot make %s: %m", task->folder);
+
+	int status = node_state_load(task->folder, &task->state, campaign->error);
+	if (status < 0)
+		return status;
+	if (!*task->state.problem && (task->state.status == 0 || task->state.status == 1)) {
+		tell(campaign, node, "done before");
+		return 0;
+	}
+	if (!*task->state.run && getrandom(&random, sizeof(random), 0) == sizeof(random))
+		xcd_format(task->state.run, sizeof(task->state.run), "%016" PRIx64, random);
+	task->state.status = -1;
+
+	AUTO_FREE char *command = remote_command(run, node, task->state.run);
+	if (launcher_arguments(run, campaign->survey, node, command, &arguments, &reason) < 0)
+		return conclude(campaign, task, reason.message);
+
+	xcd_copy(task->state.problem, sizeof(task->state.problem),
+		 "its run was started, but its logs were not gathered");
+	task->deadline_ms = xcd_now_ms() + run->start_limit_ms + run->silence_limit_ms;
+	return node_state_save(task->folder, &task->state, campaign->error)
+		       ?: spawn(task, arguments.items, campaign->error);
+}
+
+/* What the node or the launcher said last, which is usually the cause. */
+static void read_last_words(const struct task *task, char *words, size_t size)
+{
+	AUTO_FREE char *path = xasprintf("%s/" LAUNCH_LOG, task->folder);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char tail[4096] = "";
+	char *cursor = tail;
+
+	xcd_copy(words, size, "it said nothing");
+	if (pread(fd, tail, sizeof(tail) - 1, MAX(lseek(fd, 0, SEEK_END) - (off_t)sizeof(tail) + 1, 0)) < 0)
+		return;
+	for (const char *line; (line = xcd_next_line(&cursor));) {
+		if (*line && (!xcd_after(line, "clush: ") || xcd_equal(words, "it said nothing")))
+			xcd_copy(words, size, line);
+	}
+}
+
+static int gather(struct campaign *campaign, struct task *task)
+{
+	AUTO_CLOSE int fd = task->answer;
+	AUTO_FREE char *answer = NULL;
+	struct xcd_error problem = { "" };
+	char words[256];
+	size_t size = 0;
+
+	task->launcher = 0;
+	if (lseek(fd, 0, SEEK_SET) == 0 && xcd_read_all(fd, LARGEST_ANSWER, &answer, NULL) == 0)
+		task->state.status = remote_decode(answer, &size);
+	read_last_words(task, words, sizeof(words));
+
+	int code = task->state.status;
+	if (code < 0 && *task->ending)
+		xcd_error_set(&problem, "%s", task->ending);
+	else if (code < 0)
+		xcd_error_set(&problem, "%s: %s", answer && *answer ? "lost during its run" : "unreachable", words);
+	else if (size == 0 || (code != 0 && code != 1 && code != 3))
+		xcd_error_set(&problem, "its run ended with status %d: %s", code, words);
+
+	int status = code >= 0 && size > 0 ? remote_unpack(answer, size, task->folder, &problem) : 0;
+	if (status < 0 && status != -EBADMSG && status != -EFBIG)
+		return xcd_fail(campaign->error, status, "%s", problem.message);
+	return conclude(campaign, task, problem.message);
+}
+
+/* Asks first, so that srun can cancel its job. */
+static void end_task(struct task *task, const char *why)
+{
+	kill(-task->launcher, *task->ending ? SIGKILL : SIGTERM);
+	if (!*task->ending)
+		xcd_copy(task->ending, sizeof(task->ending), why);
+	task->deadline_ms = xcd_now_ms() + GRACE_MS;
+}
+
+static int watch(struct campaign *campaign, struct task *task, bool stopping)
+{
+	int64_t silence_ms = campaign->run->silence_limit_ms;
+	siginfo_t exited = { 0 };
+	struct stat answer;
+	char why[128];
+
+	/* Not yet reaped, its number cannot have passed to another group. */
+	if (waitid(P_PID, task->launcher, &exited, WEXITED | WNOHANG | WNOWAIT) < 0 || exited.si_pid) {
+		kill(-task->launcher, SIGTERM);
+		waitpid(task->launcher, NULL, 0);
+		return gather(campaign, task);
+	}
+
+	if (!*task->ending && fstat(task->answer, &answer) == 0 && answer.st_size > task->answer_size) {
+		task->answer_size = answer.st_size;
+		task->deadline_ms = xcd_now_ms() + silence_ms;
+	}
+	xcd_format(why, sizeof(why), "dead: it was silent for %s", xcd_duration_text(silence_ms).text);
+	if (xcd_now_ms() > task->deadline_ms)
+		end_task(task, task->answer_size ? why : "unreachable: its run did not start in time");
+	else if (!*task->ending && stopping)
+		end_task(task, "its run was interrupted");
+	else if (!*task->ending && task->answer_size > LARGEST_ANSWER)
+		end_task(task, "it sent more than 512 MiB");
+	return 0;
+}
+
+static void remind(const struct campaign *campaign, size_t running, int64_t since_ms)
+{
+	AUTO_FREE char *message = xasprintf("after %s: %zu done, %zu running, %zu waiting",
+					    xcd_duration_text(xcd_now_ms() - since_ms).text, campaign->finished,
+					    running, campaign->run->nodes.count - campaign->started);
+
+	campaign->run->progress(message);
+}
+
+/* After an error or a signal, it starts no more and ends those that run. */
+static int drive(struct campaign *campaign)
+{
+	const struct fleet_run *run = campaign->run;
+	int64_t since_ms = xcd_now_ms();
+	int64_t reminder_ms = since_ms + REMINDER_MS / 12;
+	int failure = 0;
+
+	for (;;) {
+		size_t running = 0;
+
+		for (struct task *task = campaign->tasks; task < campaign->tasks + run->fanout; task++) {
+			int status = task->launcher ? watch(campaign, task, interrupted || failure) : 0;
+
+			failure = failure ?: status;
+			while (!task->launcher && !interrupted && !failure && campaign->started < run->nodes.count)
+				failure = start(campaign, task, run->nodes.items[campaign->started++]);
+			running += task->launcher != 0;
+		}
+		if (running == 0)
+			return failure;
+		if (xcd_now_ms() >= reminder_ms) {
+			remind(campaign, running, since_ms);
+			reminder_ms = xcd_now_ms() + REMINDER_MS;
+		}
+		usleep(POLL_US);
+	}
+}
+
+/* Every node gets its folder first, so that a report on an interrupted run leaves none out. */
+static int prepare_folders(const struct fleet_run *run, struct xcd_error *error)
+{
+	const struct node_state waiting = { .status = -1, .problem = "its run was not started" };
+	int status = 0;
+
+	for (size_t i = 0; i < run->nodes.count && status == 0; i++) {
+		AUTO_FREE char *folder = xasprintf("%s/%s", run->folder, run->nodes.items[i]);
+		AUTO_FREE char *state = xasprintf("%s/" NODE_STATE_NAME, folder);
+
+		if (access(state, F_OK) == 0)
+			continue;
+		rmdir(folder);
+		if (mkdir(folder, 0777) == 0)
+			status = node_state_save(folder, &waiting, error);
+		else if (errno == EEXIST)
+			status = xcd_fail(error, -EEXIST, "%s holds other files, which a run would overwrite", folder);
+		else
+			status = xcd_fail(error, xcd_errno(), "cannot make %s: %m", folder);
+	}
+	return status;
+}
+
+int fleet_run(const struct fleet_run *run, struct xcd_error *error)
+{
+	AUTO_FREE struct task *tasks = xcalloc(run->fanout, sizeof(*tasks));
+	AUTO_FREE char *survey = NULL;
+
+	int status = launcher_survey(run, &survey, error);
+	if (status < 0)
+		return status;
+
+	AUTO_CLOSE int lock = mkdir(run->folder, 0777) == 0 || errno == EEXIST
+				      ? open(run->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+				      : -1;
+	if (lock < 0)
+		return xcd_fail(error, xcd_errno(), "cannot make %s: %m", run->folder);
+	if (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		return xcd_fail(error, -EBUSY, "another 'fleet run' is writing to %s", run->folder);
+
+	signal(SIGINT, note_interruption);
+	signal(SIGTERM, note_interruption);
+	if (signal(SIGHUP, note_interruption) == SIG_IGN)
+		signal(SIGHUP, SIG_IGN);
+	status = prepare_folders(run, error) ?: drive(&(struct campaign){ run, survey, tasks, .error = error });
+	for (int i = 0; i < run->fanout; i++)
+		free(tasks[i].folder);
+	if (status == 0 && interrupted)
+		return xcd_fail(error, -EINTR, "interrupted; the same command goes on from here");
+	return status;
+}

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: MIT */
+#include "fleet/summary.h"
+
+#include "core/base/text.h"
+#include "support/util/alloc.h"
+
+#define MOST_IDS_NAMED 4
+
+/* How many of the node's checks under the same first word as `id` have the node's verdict. */
+static size_t count_in_family(const struct fleet_node *node, const char *id)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < node->criteria->count; i++)
+		count += node->checks[i].verdict == node->verdict &&
+			 strncmp(node->criteria->items[i].id, id, strcspn(id, ".") + 1) == 0;
+	return count;
+}
+
+static char *cause_of(const struct fleet_node *node, const char **example)
+{
+	AUTO_STRINGS struct xcd_strings ids = { 0 };
+	char text[256] = "";
+
+	*example = node->problem;
+	if (node->verdict == VERDICT_UNKNOWN && node->problem)
+		return xstrdup("no result");
+
+	for (size_t i = 0; i < node->criteria->count; i++) {
+		const char *id = node->criteria->items[i].id;
+
+		if (node->checks[i].verdict != node->verdict)
+			continue;
+		if (ids.count == 0)
+			*example = node->checks[i].message;
+
+		AUTO_FREE char *name =
+			count_in_family(node, id) > 1 ? xasprintf("%.*s.*", (int)strcspn(id, "."), id) : xstrdup(id);
+		if (!xcd_strings_contain(&ids, name))
+			xstrings_add(&ids, name);
+	}
+	for (size_t i = 0; i < MIN(ids.count, MOST_IDS_NAMED); i++)
+		xcd_append(text, sizeof(text), "%s%s", i ? ", " : "", ids.items[i]);
+	if (ids.count > MOST_IDS_NAMED)
+		xcd_append(text, sizeof(text), " and %zu more", ids.count - MOST_IDS_NAMED);
+	return xstrdup(text);
+}
+
+static int compare_causes(const void *left, const void *right)
+{
+	const struct cause *first = left;
+	const struct cause *second = right;
+
+	return (int)second->nodes.count - (int)first->nodes.count ?: strcmp(first->checks, second->checks);
+}
+
+void outcome_of(const struct fleet *fleet, enum verdict verdict, struct outcome *outcome)
+{
+	static const char *const titles[] = {
+		[VERDICT_PASS] = "Accepted",
+		[VERDICT_UNKNOWN] = "Incomplete",
+		[VERDICT_FAIL] = "Rejected",
+	};
+	AUTO_NAMES struct names known = { 0 };
+
+	*outcome = (struct outcome){ .title = titles[verdict] };
+	for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
+		if (node->verdict != verdict)
+			continue;
+		xstrings_add(&outcome->nodes, node->name);
+		if (verdict == VERDICT_PASS)
+			continue;
+
+		const char *example;
+		AUTO_FREE char *checks = cause_of(node, &example);
+		size_t number = names_add(&known, span_of(checks));
+		if (number >= outcome->cause_count)
+			*APPEND(outcome->causes, outcome->cause_count) = (struct cause){ TAKE(checks), example };
+		xstrings_add(&outcome->causes[number].nodes, node->name);
+	}
+	if (outcome->causes)
+		qsort(outcome->causes, outcome->cause_count, sizeof(*outcome->causes), compare_causes);
+}
+
+void outcome_clear(struct outcome *outcome)
+{
+	for (size_t i = 0; i < outcome->cause_count; i++) {
+		free(outcome->causes[i].checks);
+		xcd_strings_clear(&outcome->causes[i].nodes);
+	}
+	free(outcome->causes);
+	xcd_strings_clear(&outcome->nodes);
+}
+
+struct laggard *fleet_laggards(const struct fleet *fleet, size_t *count)
+{
+	AUTO_NAMES struct names nodes = { 0 };
+	struct laggard *laggards = NULL;
+
+	*count = 0;
+	for (size_t i = 0; i < fleet->outlier_count; i++) {
+		size_t number = names_add(&nodes, span_of(fleet->outliers[i].node->name));
+
+		if (number >= *count)
+			*APPEND(laggards, *count) = (struct laggard){ &fleet->outliers[i] };
+		laggards[number].figures++;
+	}
+	return laggards;
+}
+
+/* Nodes of one model share their criteria, and usually stand together. */
+static bool starts_model(const struct fleet *fleet, size_t index)
+{
+	return fleet->nodes[index].criteria &&
+	       (index == 0 || fleet->nodes[index].criteria != fleet->nodes[index - 1].criteria);
+}
+
+void fleet_check_ids(const struct fleet *fleet, struct xcd_strings *ids)
+{
+	for (const char *const *id = accept_check_ids; *id; id++) {
+		size_t i = 0;
+
+		while (i < fleet->node_count && !(starts_model(fleet, i) && fleet_node_check(&fleet->nodes[i], *id)))
+			i++;
+		if (i < fleet->node_count)
+			xstrings_add(ids, *id);
+	}
+}
+
+void fleet_adjustments(const struct fleet *fleet, struct xcd_strings *texts)
+{
+	for (size_t i = 0; i < fleet->node_count; i++) {
+		const struct criteria *criteria = fleet->nodes[i].criteria;
+
+		for (size_t j = 0; starts_model(fleet, i) && j < criteria->adjustment_count; j++) {
+			const struct adjustment *adjustment = &criteria->adjustments[j];
+			AUTO_FREE char *text = xasprintf("%s: %s (%s)", adjustment->id, adjustment->text,
+							 adjustment->ours ? "xcdctl" : "site file");
+
+			if (!xcd_strings_contain(texts, text))
+				xstrings_add(texts, text);
+		}
+	}
+}
+
+static bool has_word(const char *text, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = text; (at = strstr(at, word)); at++) {
+		if ((at == text || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
+			return true;
+	}
+	return false;
+}
+
+static char *words_not_in(const char *text, const char *other)
+{
+	AUTO_FREE char *words = xstrdup(text);
+	size_t size = strlen(text) + 1;
+	char *result = xcalloc(size, 1);
+	char *cursor = words;
+
+	for (const char *word; (word = xcd_next_word(&cursor, " |"));) {
+		if (!has_word(other, word))
+			xcd_append(result, size, "%s%s", *result ? " " : "", word);
+	}
+	return result;
+}
+
+char *drift_text(const struct drift *drift)
+{
+	AUTO_FREE char *added = words_not_in(drift->value, drift->usual);
+	AUTO_FREE char *lacking = words_not_in(drift->usual, drift->value);
+
+	if (drift->property == PROPERTY_OS || (!*added && !*lacking))
+		return xasprintf("%s, not %s", drift->value, drift->usual);
+	if (*added && *lacking)
+		return xasprintf("%s, not %s", added, lacking);
+	return *added ? xasprintf("also %s", added) : xasprintf("without %s", lacking);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* What the screen and the page both say about a fleet. */
+#pragma once
+
+#include "fleet/fleet.h"
+
+/* The nodes that fell short in the same checks. */
+struct cause {
+	char *checks;	     /* "rvs.gst, dmesg", or why they could not be judged */
+	const char *example; /* the first node's message, or NULL */
+	struct xcd_strings nodes;
+};
+
+struct outcome {
+	const char *title; /* "Rejected" */
+	struct xcd_strings nodes;
+	struct cause *causes; /* the commonest first */
+	size_t cause_count;
+};
+
+void outcome_of(const struct fleet *fleet, enum verdict verdict, struct outcome *outcome);
+void outcome_clear(struct outcome *outcome);
+
+/* A node with outliers. */
+struct laggard {
+	const struct outlier *worst;
+	size_t figures;
+};
+
+/* The furthest behind first. The caller frees the result. */
+struct laggard *fleet_laggards(const struct fleet *fleet, size_t *count);
+
+/* Every check that any node has, in the guide's order. */
+void fleet_check_ids(const struct fleet *fleet, struct xcd_strings *ids);
+
+/* What the site file and our own tolerances change, each once. */
+void fleet_adjustments(const struct fleet *fleet, struct xcd_strings *texts);
+
+/* "6.4.1, not 7.0.2"; for a list of words, only those that differ. The caller frees it. */
+char *drift_text(const struct drift *drift);
+
+static inline double outlier_percent(const struct outlier *outlier)
+{
+	return 100 * (1 - outlier->value / outlier->median);
+}

@@ -1,0 +1,145 @@
+"""fleet run, through real Slurm and real ClusterShell, with stand-ins for AMD's programs."""
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from cluster import UID
+from fixtures.tools import HANG, export_node, make_tools
+from synthetic import Node
+
+# The run's parent is the node's script. When both go without a word, the node is as good as switched off.
+DIE = 'read _ _ _ script _ < /proc/$PPID/stat; kill -KILL $script $PPID $$'
+
+
+class Site:
+    """A folder with a tree of files and a set of programs for each node."""
+
+    def __init__(self, build, folder, **changes):
+        self.folder = folder
+        self.out = folder / "out"
+        self.tools = {}
+        for name, change in changes.items():
+            node = Node(name, compact=True, **change)
+            self.tools[name] = make_tools(folder / name / "tools", node)
+            export_node(build, folder / name / "root", node)
+
+    def command(self, nodes, *more):
+        return ["fleet", "run", "--nodes", nodes, "--out", self.out, "--site", next(iter(self.tools.values())).site,
+                f"--sysroot={self.folder}/%h/root", f"--tools={self.folder}/%h/tools",
+                f"--work-dir={self.folder}/%h/work", *more]
+
+    def clush(self, nodes, *more):
+        if not shutil.which("clush"):
+            pytest.skip("needs ClusterShell")
+        return self.command(nodes, "--via=clush", "--launcher-option=--worker=exec", *more)
+
+
+def verdicts(document):
+    return {node["name"]: node["verdict"] for node in document["nodes"]}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def test_a_node_that_dies_stops_no_other_and_is_resumed(xcdctl, build, tmp_path):
+    site = Site(build, tmp_path, n1={}, n2={"failure": "rocblas.fp16"}, n3={})
+    site.tools["n3"].act("transferbench.a2a", DIE)
+    result = xcdctl("--json", *site.clush("n[1-3]"), status=1)
+    document = json.loads(result.stdout)
+    assert verdicts(document) == {"n1": "pass", "n2": "fail", "n3": "unknown"}
+    assert document["nodes"][2]["problem"] and "[3/3]" in result.stderr
+    assert xcdctl.json("accept", "judge", site.out / "n1", "--site", site.tools["n1"].site)["verdict"] == "pass"
+
+    site.tools["n3"].act("transferbench.a2a", None)
+    for tools in site.tools.values():
+        tools.take_calls()
+    assert verdicts(xcdctl.json(*site.clush("n[1-3]", "--resume"), status=1))["n3"] == "pass"
+    steps = [step for step, _ in site.tools["n3"].take_calls()]
+    assert site.tools["n1"].take_calls() == site.tools["n2"].take_calls() == []
+    assert "transferbench.a2a" in steps and "rvs.gst" not in steps
+
+
+def test_unreachable_and_silent_nodes_are_unknown(xcdctl, build, tmp_path):
+    site = Site(build, tmp_path, n1={})
+    ssh = tmp_path / "ssh"
+    ssh.write_text('#!/bin/sh\nfor word; do host=$command; command=$word; done\ncase $host in\n'
+                   'n1) exec sh -c "$command" ;;\n'
+                   'n2) echo "ssh: connect to host n2 port 22: No route to host" >&2; exit 255 ;;\n'
+                   'n3) echo xcdctl-fleet alive; exec sleep 60 ;;\nesac\n')
+    ssh.chmod(0o755)
+    command = site.clush("n[1-3]", "--dead-after=4", f"--launcher-option=-Ossh_path={ssh}")
+    command.remove("--launcher-option=--worker=exec")
+    nodes = xcdctl.json(*command, status=3)["nodes"]
+    assert nodes[0]["verdict"] == "pass"
+    assert "No route to host" in nodes[1]["problem"] and "dead: it was silent" in nodes[2]["problem"]
+
+
+def test_an_interrupted_run_ends_the_stress_and_goes_on_later(xcdctl, build, tmp_path):
+    site = Site(build, tmp_path, n1={}, n2={})
+    site.tools["n1"].act("rvs.iet", HANG)
+    command = site.clush("n[1-2]", "--fanout=1")
+    with subprocess.Popen([xcdctl.path, *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
+        wait_until((site.tools["n1"].path / "pids").exists)
+        assert "another 'fleet run'" in xcdctl(*command, status=4).stderr
+        run.send_signal(signal.SIGINT)
+        assert "the same command goes on" in run.communicate()[1] and run.returncode != 0
+    wait_until(lambda: all(map(has_ended, (site.tools["n1"].path / "pids").read_text().split())))
+    assert set(verdicts(xcdctl.json("fleet", "report", site.out, status=3)).values()) == {"unknown"}
+
+    site.tools["n1"].act("rvs.iet", None)
+    assert verdicts(xcdctl.json(*command)) == {"n1": "pass", "n2": "pass"}
+
+
+def test_through_slurm(build, start_cluster):
+    cluster = start_cluster("8xMI325X")
+    site = Site(build, cluster.work / "site", n1={}, n2={})
+    site.tools["n2"].act("rccl.allreduce", DIE)
+    for path in [site.folder, *site.folder.rglob("*")]:
+        os.lchown(path, UID, UID)
+
+    def run(nodes, status):
+        return json.loads(cluster.run("xcdctl", "--json", *site.command(nodes), status=status).stdout)
+
+    document = run("n[1-3]", 3)
+    assert verdicts(document) == {"n1": "pass", "n2": "unknown", "n3": "unknown"}
+    assert "lost during its run" in document["nodes"][1]["problem"]
+    assert "no such node" in document["nodes"][2]["problem"]
+
+    site.tools["n2"].act("rccl.allreduce", None)
+    cluster.wait_until_idle()
+    cluster.run("scontrol", "update", "nodename=n2", "state=drain", "reason=testing", root=True)
+    assert "drain" in run("n[1-2]", 3)["nodes"][1]["problem"]
+    cluster.run("scontrol", "update", "nodename=n2", "state=resume", root=True)
+    cluster.wait_until_idle()
+    assert verdicts(run("n[1-2]", 0)) == {"n1": "pass", "n2": "pass"}
+
+
+@pytest.mark.parametrize("arguments, status, cause", [
+    (["--nodes", "n[2-1]"], 2, "n[2-1]"),
+    (["--nodes", "n1,n1"], 2, "n1 twice"),
+    (["--nodes", "../n1"], 2, "../n1"),
+    (["--nodes=-w"], 2, "-w"),
+    (["--nodes", "n1", "--via", "ssh"], 2, "slurm"),
+    (["--nodes", "n1", "--resume"], 2, "no run to resume"),
+    (["--nodes", "n1", "--only", "rsv"], 2, "rsv"),
+    (["--nodes", "n1"], 3, "sinfo is not on the PATH"),
+])
+def test_mistakes_start_nothing(xcdctl, tmp_path, arguments, status, cause):
+    result = xcdctl("fleet", "run", "--out", tmp_path / "out", *arguments, env={"PATH": str(tmp_path)}, status=status)
+    assert cause in result.stderr and os.listdir(tmp_path) == []
