@@ -44,7 +44,8 @@ struct survey {
 };
 
 #define FOR_EACH_GPU(item, survey) \
-	for (const struct surveyed_gpu *item = (survey)->gpus; item < (survey)->gpus + (survey)->gpu_count; item++)
+	for (const struct surveyed_gpu *(item) = (survey)->gpus; (item) < (survey)->gpus + (survey)->gpu_count; \
+	     (item)++)
 
 /* `root` is the host's folder, and `model` may be NULL to detect it. */
 void survey_take(struct xcd_host *host, const char *root, const struct xcd_model *model, struct survey *survey);
