@@ -39,7 +39,6 @@ libraries = [
 # Each folder adds its sources to the list of its layer.
 core_sources = []
 tool_sources = []
-cli_sources = []
 
 foreach folder : [
   'core/base', 'core/host', 'core/catalog', 'core/node', 'core/partition', 'core/job',

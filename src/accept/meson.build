@@ -41,5 +41,3 @@ tool_sources += custom_target('accept-criteria',
   input: '../../data/accept/criteria.yaml',
   output: 'accept_criteria.c',
   command: [embed, 'accept_criteria', '@INPUT@', '@OUTPUT@'])
-
-cli_sources += files('../cli/accept_judge.c', '../cli/judging.c')

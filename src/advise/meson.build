@@ -11,5 +11,3 @@ foreach name : ['limits', 'measurements']
     output: name + '.c',
     command: [embed, 'advise_' + name, '@INPUT@', '@OUTPUT@'])
 endforeach
-
-cli_sources += files('../cli/advise.c')

@@ -6,5 +6,3 @@ tool_sources += files(
   'process.c',
   'render.c',
 )
-
-cli_sources += files('../cli/bind.c')

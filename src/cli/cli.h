@@ -67,7 +67,7 @@ struct cli {
 };
 
 /* Both end in NULL. */
-extern const struct command *commands[];
+extern const struct command *const commands[];
 extern const struct cli_option common_options[];
 
 /* parse.c */

@@ -2,7 +2,7 @@
 /* Every command, in the order of --help. */
 #include "cli/commands.h"
 
-const struct command *commands[] = {
+const struct command *const commands[] = {
 	&command_spec,
 	&command_show,
 	&command_snapshot,
@@ -31,15 +31,3 @@ const struct command *commands[] = {
 	&command_vllm_report,
 	NULL,
 };
-
-/* A command that is not linked in has no address. */
-__attribute__((constructor)) static void drop_absent_commands(void)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i])
-			commands[kept++] = commands[i];
-	}
-	commands[kept] = NULL;
-}

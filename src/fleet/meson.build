@@ -16,5 +16,3 @@ tool_sources += custom_target('fleet-node-script',
   input: 'node.sh',
   output: 'node_script.c',
   command: [embed, 'fleet_node_script', '@INPUT@', '@OUTPUT@'])
-
-cli_sources += files('../cli/fleet.c')

@@ -28,5 +28,3 @@ foreach table : ['explanations', 'requirements']
     output: 'doctor_' + table + '_table.c',
     command: [embed, 'doctor_' + table, '@INPUT@', '@OUTPUT@'])
 endforeach
-
-cli_sources += files('../cli/doctor.c', '../cli/health.c')

@@ -1,5 +1,15 @@
-tool_sources += files('analysis.c', 'demangle.c', 'export.c', 'kernels.c', 'names.c', 'render.c', 'subset.c', 'system.c')
-cli_sources += files('../cli/analyze.c', '../cli/analyze_selectors.c')
+tool_sources += files(
+  'analysis.c',
+  'demangle.c',
+  'export.c',
+  'html.c',
+  'html_chart.c',
+  'kernels.c',
+  'names.c',
+  'render.c',
+  'subset.c',
+  'system.c',
+)
 
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: get_option('demangle'))
 if libiberty.found()

@@ -22,5 +22,3 @@ foreach symbol, file : {
   tool_sources += custom_target(symbol, input: '../../data/vllm' / file, output: symbol + '.c',
     command: [embed, symbol, '@INPUT@', '@OUTPUT@'])
 endforeach
-
-cli_sources += files('../cli/vllm_fit.c', '../cli/vllm_plan.c', '../cli/vllm_report.c')

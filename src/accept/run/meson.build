@@ -14,8 +14,3 @@ tool_sources += custom_target('accept-steps',
   input: '../../../data/accept/steps.yaml',
   output: 'accept_steps.c',
   command: [embed, 'accept_steps', '@INPUT@', '@OUTPUT@'])
-
-cli_sources += files(
-  '../../cli/accept_plan.c',
-  '../../cli/accept_run.c',
-)

@@ -9,5 +9,3 @@ tool_sources += custom_target('occupancy-targets',
   input: '../../../data/occupancy.tsv',
   output: 'targets.c',
   command: [embed, 'occupancy_targets', '@INPUT@', '@OUTPUT@'])
-
-cli_sources += files('../../cli/occupancy.c', '../../cli/roofline.c')

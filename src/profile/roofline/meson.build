@@ -1,6 +1,4 @@
 tool_sources += files(
-  '../html.c',
-  '../html_chart.c',
   'ceilings.c',
   'labels.c',
   'plot.c',

@@ -15,5 +15,3 @@ tool_sources += files(
 tool_sources += configure_file(output: 'slurm_paths.h', configuration: {
   'SLURM_PLUGIN_FOLDER': '"@0@"'.format(get_option('prefix') / get_option('libdir') / 'xcdctl'),
 })
-
-cli_sources += files('../../cli/slurm_check.c', '../../cli/slurm_gres.c')
