@@ -67,7 +67,7 @@ void try_stream(struct trial *trial)
 		else if (count)
 			named |= gpu_bit(log_gpu(log));
 	}
-	trial_compare(trial, first);
+	trial_compare(trial, first, 0);
 
 	int count = MAX(__builtin_popcountll(named), nameless);
 	if (place && count < trial->gpus)

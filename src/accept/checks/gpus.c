@@ -86,6 +86,16 @@ static void find_unbound(struct trial *trial, const char *bdf, const struct plac
 	trial_blame(trial, bdf);
 }
 
+static bool is_of_other_model(const struct trial *trial, const struct log *log)
+{
+	for (size_t i = 0; i < log->fact_count; i++) {
+		if (log->facts[i].kind == FACT_MODEL &&
+		    !model_has_pci_id(trial->judgement->criteria->model, (unsigned)log->facts[i].number))
+			return true;
+	}
+	return false;
+}
+
 static void try_bindings(struct trial *trial, const struct log *log)
 {
 	AUTO_STRINGS struct xcd_strings bound = { 0 };
@@ -132,6 +142,10 @@ static void try_offers(struct trial *trial, const struct log *log)
 		count += xcd_equal(fact->text, first->text);
 	}
 	if (first)
+		trial_measure(trial, "devices", "", (double)count, "GPUs");
+	if (first && is_of_other_model(trial, log))
+		trial_set_aside(trial, NAN, &first->place, "%s lists GPUs of another model", first->text);
+	else if (first)
 		find_started(trial, count, &first->place, first->text);
 
 	for (size_t i = 0; i < log->monitor_row_count; i++) {

@@ -136,7 +136,7 @@ void try_gemm(struct trial *trial)
 		place = &best[gpu]->place;
 		named += gpu < trial->gpus;
 	}
-	trial_compare(trial, first);
+	trial_compare(trial, first, 0);
 
 	/* The guide's command runs on GPU 0 alone. Logs that go beyond it were meant to cover every GPU. */
 	bool as_in_guide = best[0] ? named == 1 : best[ANY_GPU] && named == 0;

@@ -75,7 +75,7 @@ static bool try_each_gpu(struct trial *trial, struct roster *roster, const struc
 			trial_measure(trial, action->name, roster->names[gpu], result->value, "GFLOPS");
 	}
 	if (action->module == RVS_GST)
-		trial_compare(trial, first);
+		trial_compare(trial, first, 0);
 	if (!has_target)
 		xcd_warn(&trial->judgement->warnings, "no_target", "%s: the target of %s is 0, which any GPU meets",
 			 trial->criterion->id, action->name);
@@ -110,7 +110,7 @@ static bool try_gpu_memory(struct trial *trial, UNUSED struct roster *roster, co
 		good &= trial_weigh(trial, action->results[i].value, &action->results[i].place,
 				    "the bandwidth of the slowest GPU");
 	}
-	trial_compare(trial, first);
+	trial_compare(trial, first, 0);
 	good &= expect(trial, action, MIN(finished, trial->gpus), trial->gpus, "bandwidths");
 	for (int test = 1; test <= RVS_MEMORY_TESTS; test++) {
 		int passes = MAX(action->memory_passes[test], action->memory_skips[test]);
@@ -177,7 +177,7 @@ static bool try_routes(struct trial *trial, struct roster *roster, const struct 
 		good &= action->results[i].good;
 		cpus |= gpu_bit(action->results[i].peer);
 	}
-	trial_compare(trial, first);
+	trial_compare(trial, first, 0);
 
 	int ends = action->module == RVS_PEBB ? MAX(__builtin_popcountll(cpus), 1) : trial->gpus - 1;
 	int needed = MAX(trial->gpus * ends, action->announced);

@@ -97,7 +97,7 @@ static void try_table(struct trial *trial, const struct transfer_table *table)
 				"the table shows %zu links from %zu GPUs, not those of all %zu", survey.links,
 				survey.senders, gpus);
 	} else {
-		trial_compare(trial, first);
+		trial_compare(trial, first, isnan(value) ? 0 : trial->criterion->limit);
 		keep_matrix(trial, &table->matrix);
 		weigh_table(trial, table, &survey);
 	}

@@ -137,7 +137,7 @@ static double median_of(const struct measurement *peers, size_t count)
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-void trial_compare(struct trial *trial, size_t first)
+void trial_compare(struct trial *trial, size_t first, double least)
 {
 	const double share = (100 - LAG_PERCENT) / 100.0;
 	struct measurement *all = trial->judgement->measurements;
@@ -152,13 +152,13 @@ void trial_compare(struct trial *trial, size_t first)
 		if (all[i].value < all[found.measurement].value)
 			found.measurement = i;
 	}
-	if (end - first < LEAST_PEERS || all[found.measurement].value >= highest * share)
+	if (end - first < LEAST_PEERS || all[found.measurement].value >= MAX(highest * share, least))
 		return;
 	found.median = median_of(all + first, end - first);
+	found.share = all[found.measurement].value / found.median;
 	for (size_t i = first; i < end; i++)
-		found.count += all[i].value < found.median * share;
-	if (found.count && (!worst->count || all[found.measurement].value / found.median <
-						     all[worst->measurement].value / worst->median))
+		found.count += all[i].value < MAX(found.median * share, least);
+	if (found.count && (!worst->count || found.share < worst->share))
 		*worst = found;
 }
 
@@ -173,7 +173,7 @@ static void warn_of_laggard(struct trial *trial)
 			   laggard->count == 2 ? "s" : "");
 	xcd_warn(&trial->judgement->warnings, "lagging", "%s: %s has %.7g %s, %.0f %% under the median of %.7g%s",
 		 slowest->check, *slowest->subject ? slowest->subject : "one GPU", slowest->value, slowest->unit,
-		 100 * (1 - slowest->value / laggard->median), laggard->median, others);
+		 100 * (1 - laggard->share), laggard->median, others);
 }
 
 void trial_close(struct trial *trial)

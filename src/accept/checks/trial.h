@@ -11,6 +11,7 @@
 struct laggard {
 	size_t measurement;
 	double median;
+	double share; /* of the median */
 	size_t count;
 };
 
@@ -54,8 +55,11 @@ void trial_blame(struct trial *trial, const char *bdf);
 struct measurement *trial_measure(struct trial *trial, const char *name, const char *subject, double value,
 				  const char *unit);
 
-/* Declares the measurements from number `first` on to be the performance of peers, and looks for one that lags. */
-void trial_compare(struct trial *trial, size_t first);
+/*
+ * Declares the measurements from number `first` on to be the performance of peers, and looks for one that lags behind
+ * the rest or is under `least`.
+ */
+void trial_compare(struct trial *trial, size_t first, double least);
 
 /* Gives a check without a finding its message, and turns what is left over into warnings. */
 void trial_close(struct trial *trial);
