@@ -47,7 +47,8 @@ checks:
     phase: health
     title: Kernel settings
     command: >-
-      grep -H . /proc/sys/vm/compact*_{proactiveness,allowed} /sys/module/amdttm/parameters/page*;
+      grep -H . /proc/sys/vm/compact{ion_proactiveness,_unevictable_allowed}
+      /sys/module/amdttm/parameters/page*;
       ls -d /sys/firmware/acpi/tables/*
   memory:
     always: true
@@ -222,7 +223,9 @@ checks:
   rocblas.fp32:
     phase: performance
     title: FP32 GEMM
-    command: rocblas-bench -f gemm -r s -m 4000 -n 4000 -k 4000 --transposeA N --transposeB T
+    command: >-
+      rocblas-bench -f gemm -r s -m 4000 -n 4000 -k 4000 --lda 4000 --ldb 4000 --ldc 4000
+      --transposeA N --transposeB T
     program: rocblas-bench
     unit: GFLOPS
     shape: NT 4000x4000x4000
@@ -230,7 +233,11 @@ checks:
   rocblas.fp16:
     phase: performance
     title: FP16 GEMM, which the guide calls BF16
-    command: rocblas-bench -f gemm_strided_batched_ex --a_type h ...
+    command: >-
+      rocblas-bench -f gemm_strided_batched_ex --transposeA N --transposeB T -m 1024 -n 2048 -k 512
+      --a_type h --lda 1024 --stride_a 4096 --b_type h --ldb 2048 --stride_b 4096
+      --c_type s --ldc 1024 --stride_c 2097152 --d_type s --ldd 1024 --stride_d 2097152
+      --compute_type s --alpha 1.1 --beta 1 --batch_count 5
     program: rocblas-bench
     unit: GFLOPS
     shape: NT 1024x2048x512 x5
@@ -240,7 +247,11 @@ checks:
   rocblas.int8:
     phase: performance
     title: INT8 GEMM
-    command: rocblas-bench -f gemm_strided_batched_ex --a_type i8_r ...
+    command: >-
+      rocblas-bench -f gemm_strided_batched_ex --transposeA N --transposeB T -m 1024 -n 2048 -k 512
+      --a_type i8_r --lda 1024 --stride_a 4096 --b_type i8_r --ldb 2048 --stride_b 4096
+      --c_type i32_r --ldc 1024 --stride_c 2097152 --d_type i32_r --ldd 1024 --stride_d 2097152
+      --compute_type i32_r --alpha 1.1 --beta 1 --batch_count 5
     program: rocblas-bench
     unit: GFLOPS
     shape: NT 1024x2048x512 x5
@@ -353,10 +364,10 @@ models:
         arguments: [pci=realloc=off, iommu=pt, amd_iommu=on|intel_iommu=on]
       memory: {limit: 1536, command: lsmem}
       rvs.gpup: {}
-      rvs.gst: {}
-      rvs.iet: {}
+      rvs.gst: {actions: 10}
+      rvs.iet: {actions: 3}
       rvs.mem: {limit: 2000, our_tolerance: 10}
-      rvs.pebb: {}
+      rvs.pebb: {actions: 3}
       rvs.peqt: {}
       rvs.pbqt: {}
       transferbench.a2a: {limit: 32.9, full_mesh: true}

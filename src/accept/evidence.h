@@ -8,6 +8,9 @@ struct judge {
 	const struct rulebook *rulebook;
 	struct log **logs;
 	size_t log_count;
+	uint64_t bytes; /* of all logs, as are the next two */
+	size_t kept_lines;
+	size_t tables;
 	struct manifest *manifest; /* or NULL */
 	char *manifest_path;
 	struct klog_span *spans;

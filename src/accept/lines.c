@@ -2,7 +2,6 @@
 #include "accept/lines.h"
 
 #define HOST_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-#define MOST_TABLES 1000
 
 static bool (*const readers[])(struct log *log, const char *line) = {
 	[TOOL_SYSTEM] = read_system,   [TOOL_RVS] = read_rvs,		[TOOL_LSPCI] = read_lspci,
@@ -41,17 +40,18 @@ static size_t clean(char *data, size_t size)
 	return to - data;
 }
 
-/* Open MPI's "[1,0]<stdout>:", MPICH's "[0] " and srun's "0: ". */
+/* Open MPI's "[1,0]<stdout>:", whose job may have a name; MPICH's "[0] "; and srun's "0: ". */
 static const char *skip_rank(const char *line)
 {
-	const char *cursor = line + (*line == '[');
+	bool bracketed = *line == '[';
+	const char *cursor = line + bracketed;
 	int rank;
 
-	if (!xcd_is_digit(*cursor) || !scan_int(&cursor, &rank))
-		return line;
-	if (*cursor == (*line == '[' ? ']' : ':') && (!cursor[1] || xcd_is_blank(cursor[1])))
+	if (xcd_is_digit(*cursor) && scan_int(&cursor, &rank) && *cursor == (bracketed ? ']' : ':') &&
+	    (!cursor[1] || xcd_is_blank(cursor[1])))
 		return skip_blanks(cursor + 1);
-	if (*cursor != ',' || !scan_past(&cursor, "]<std") || !scan_past(&cursor, ">"))
+	cursor = bracketed ? strchr(line, ']') : NULL;
+	if (!cursor || cursor[1] != '<' || !scan_text(&cursor, "]<std") || !scan_past(&cursor, ">"))
 		return line;
 	return skip_blanks(cursor + (*cursor == ':'));
 }
@@ -231,8 +231,5 @@ int lines_dispatch(struct lines *lines, char *data, size_t size, struct xcd_erro
 		note_kernel_start(lines, line, last - line);
 		line = newline + 1;
 	}
-	if (log->texts.count > MOST_KEPT_LINES || log->table_count > MOST_TABLES)
-		return xcd_fail(error, -EFBIG, "%s holds more than %d results or %d tables, which no one run gives",
-				log->name, MOST_KEPT_LINES, MOST_TABLES);
 	return 0;
 }

@@ -4,12 +4,6 @@
 
 #include "accept/readers/log.h"
 
-/* A longer line is cut. */
-#define BLOCK_SIZE (60 << 10)
-
-/* Lines that a reader keeps, of one log. Kernel messages are grouped instead, and may be any number. */
-#define MOST_KEPT_LINES 100000
-
 /* Start from { .log = ..., .kernel_options = ... }. */
 struct lines {
 	struct log *log;

@@ -23,6 +23,7 @@ tool_sources += files(
   'properties.c',
   'readers/amd_smi.c',
   'readers/babelstream.c',
+  'readers/json.c',
   'readers/log.c',
   'readers/lspci.c',
   'readers/rccl.c',
@@ -35,6 +36,7 @@ tool_sources += files(
   'render.c',
   'sources.c',
   'stream.c',
+  'text.c',
 )
 
 tool_sources += custom_target('accept-criteria',

@@ -29,9 +29,10 @@ static size_t common_folder(const struct checks *checks, const char *site_file, 
 	return length;
 }
 
-static void add_figures(struct table *table, const struct check *check)
+/* A count has no margin worth showing. */
+static void add_figures(struct table *table, const struct criterion *criterion, const struct check *check)
 {
-	double margin = judgement_margin(check);
+	double margin = isnan(criterion->limit) ? NAN : judgement_margin(check);
 
 	if (isnan(check->value))
 		table_skip(table, 1);
@@ -70,7 +71,7 @@ static void print_table(const struct judgement *judgement, FILE *stream)
 		table_row(table);
 		table_text(table, check->id);
 		table_verdict(table, check->verdict);
-		add_figures(table, check);
+		add_figures(table, &judgement->criteria->items[i], check);
 		if (!check->evidence_count)
 			continue;
 

@@ -5,13 +5,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "accept/evidence.h"
-#include "accept/lines.h"
-#include "accept/stream.h"
+#include "accept/text.h"
 #include "core/base/units.h"
 #include "support/util/input.h"
 
-#define MOST_FILES 10000
 #define DEEPEST_FOLDER 8
 #define DEEPEST_PACKING 3
 #define UTF16_LIMIT (64 * MIB)
@@ -89,6 +86,7 @@ static int read_manifest(struct judge *judge, struct stream *stream, struct xcd_
 
 	int status = stream_read_all(stream, MANIFEST_SIZE_LIMIT, &text, &size, error);
 	status = status ?: input_decode(stream->name, &text, &size, error);
+	status = status ?: limit_json(stream->name, text, error);
 	status = status ?: manifest_parse(stream->name, text, &judge->manifest, error);
 	if (status < 0)
 		return status;
@@ -103,51 +101,6 @@ static int read_manifest(struct judge *judge, struct stream *stream, struct xcd_
 	}
 	judge->kernel_options.spans = judge->spans;
 	return 0;
-}
-
-/* `block` holds the first `size` bytes, and has room for one more than BLOCK_SIZE. */
-static int read_lines(struct lines *lines, struct stream *stream, char *block, size_t size, struct xcd_error *error)
-{
-	bool in_long_line = false;
-
-	while (size > 0) {
-		if (size < BLOCK_SIZE && block[size - 1] != '\n')
-			block[size++] = '\n';
-
-		const char *first = memchr(block, '\n', size);
-		const char *last = memrchr(block, '\n', size);
-		size_t whole = last ? (size_t)(last + 1 - block) : size;
-		size_t rest_of_line = first ? (size_t)(first + 1 - block) : size;
-		size_t skipped = in_long_line ? rest_of_line : 0;
-		size_t count;
-
-		in_long_line = !last;
-		block[whole - 1] = '\n';
-
-		int status = lines_dispatch(lines, block + skipped, whole - skipped, error);
-		size -= whole;
-		memmove(block, block + whole, size);
-		status = status ?: stream_read(stream, block + size, BLOCK_SIZE - size, &count, error);
-		if (status < 0)
-			return status;
-		size += count;
-	}
-	return 0;
-}
-
-static int read_text(struct judge *judge, struct stream *stream, const struct step *step, char *block, size_t size,
-		     struct xcd_error *error)
-{
-	struct lines lines = {
-		.log = log_new(stream->name, step),
-		.kernel_options = &judge->kernel_options,
-		.inventory = judge_inventory(judge, false),
-	};
-
-	*APPEND(judge->logs, judge->log_count) = lines.log;
-	if (judge->log_count > MOST_FILES)
-		return xcd_fail(error, -EFBIG, "%s: one node's logs may be at most %d files", stream->name, MOST_FILES);
-	return read_lines(&lines, stream, block, size, error);
 }
 
 static int read_utf16(struct judge *judge, struct stream *stream, const struct step *step, struct xcd_error *error)
@@ -216,6 +169,7 @@ static int read_packed(struct judge *judge, struct stream *stream, const struct 
 	AUTO_FREE char *block = xreallocarray(NULL, BLOCK_SIZE, 1);
 	AUTO_ARCHIVE struct archive *archive = NULL;
 	struct archive_entry *entry;
+	uint64_t unpacked = 0;
 
 	if (depth > DEEPEST_PACKING)
 		return xcd_fail(error, -EFBIG, "%s is packed more than %d deep", stream->name, DEEPEST_PACKING);
@@ -231,6 +185,11 @@ static int read_packed(struct judge *judge, struct stream *stream, const struct 
 			return stream_unpack_error(stream->name, archive, error);
 		if (archive_format(archive) == ARCHIVE_FORMAT_RAW)
 			return read_stream(judge, &(struct stream){ stream->name, -1, archive }, step, depth, error);
+		unpacked += MIN((uint64_t)MAX(archive_entry_size(entry), 0), MOST_BYTES + 1);
+		if (unpacked > MOST_BYTES)
+			return fail_too_large(stream->name, error);
+		if (archive_file_count(archive) > MOST_FILES)
+			return xcd_fail(error, -EFBIG, "%s has more than %d members", stream->name, MOST_FILES);
 		if (archive_entry_filetype(entry) != AE_IFREG)
 			continue;
 
@@ -271,7 +230,7 @@ static int read_stream(struct judge *judge, struct stream *stream, const struct 
 		xcd_warn(&judge->warnings, "unrecognised_log", "%s is not text, and was passed over", stream->name);
 		return 0;
 	}
-	return read_text(judge, stream, step, block, size, error);
+	return judge_read_text(judge, stream, &whole, step, block, size, error);
 }
 
 static int read_file(struct judge *judge, const char *path, struct xcd_error *error)

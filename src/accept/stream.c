@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "accept/stream.h"
 
-#include "accept/lines.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
+#include "support/util/alloc.h"
 #include "support/util/input.h"
 
 int stream_unpack_error(const char *name, struct archive *archive, struct xcd_error *error)
@@ -70,7 +71,7 @@ bool stream_is_packed(const char *data, size_t size)
 		size_t length;
 		const char *bytes;
 	} marks[] = {
-		{ 0, 2, "\x1f\x8b" },	{ 0, 4, "BZh9" },      { 0, 5, "\3757zXZ" },	{ 0, 4, "\x28\xb5\x2f\xfd" },
+		{ 0, 2, "\x1f\x8b" },	{ 4, 6, "1AY&SY" },    { 0, 5, "\3757zXZ" },	{ 0, 4, "\x28\xb5\x2f\xfd" },
 		{ 0, 4, "PK\003\004" }, { 257, 6, "ustar\0" }, { 257, 8, "ustar  \0" },
 	};
 

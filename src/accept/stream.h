@@ -6,6 +6,9 @@
 
 #include "core/base/error.h"
 
+/* What is read at a time. A longer line is read in pieces. */
+#define BLOCK_SIZE (60 << 10)
+
 struct stream {
 	const char *name;
 	int fd;			 /* read after `data`, or -1 */

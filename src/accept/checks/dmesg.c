@@ -2,13 +2,14 @@
 /* The kernel logs and the GPUs' error counters. One log must show the boot; any other can only add faults. */
 #include "accept/checks/checks.h"
 
-static bool was_rechecked(const struct manifest *manifest)
+/* A run reads the kernel log again after each test, unless it is killed first. */
+static const struct step *unwatched_step(const struct manifest *manifest)
 {
-	for (size_t i = 0; i < manifest->step_count; i++) {
-		if (manifest->steps[i].recheck)
-			return true;
+	for (size_t i = 0; manifest && i < manifest->step_count; i++) {
+		if (manifest->steps[i].stress && manifest->steps[i].outcome == STEP_RUNNING)
+			return &manifest->steps[i];
 	}
-	return false;
+	return NULL;
 }
 
 static bool has_fault(const struct klog_summary *summary)
@@ -30,6 +31,7 @@ void try_dmesg(struct trial *trial)
 {
 	const struct judge *judge = trial->judge;
 	struct place manifest = trial_manifest_place(trial);
+	const struct step *unwatched = unwatched_step(judge->manifest);
 	const struct log *first = NULL;
 	bool shows_boot = false;
 	size_t hits = 0;
@@ -54,6 +56,7 @@ void try_dmesg(struct trial *trial)
 	    trial_find(trial, VERDICT_UNKNOWN, &(struct place){ .file = first->name },
 		       "the kernel log does not hold the whole boot: it has wrapped or was cut"))
 		check_advise(trial->check, "Save the whole log of this boot as root, with 'journalctl -k -b'.");
-	if (first && judge_saw_stress(judge) && judge_inventory(judge, false) && !was_rechecked(judge->manifest))
-		trial_find(trial, VERDICT_UNKNOWN, &manifest, "the kernel log was not read again after the stress");
+	if (unwatched)
+		trial_find(trial, VERDICT_UNKNOWN, &manifest, "the kernel log was not read again after %s",
+			   unwatched->name);
 }

@@ -53,19 +53,36 @@ static bool try_row(struct trial *trial, const struct monitor_row *row)
 	return !isnan(values[MONITOR_GPU_USE] + values[MONITOR_MEMORY_USE] + values[MONITOR_GPU_CELSIUS]);
 }
 
+/* Gives the highest use. */
+static double try_log(struct trial *trial, const struct log *log)
+{
+	uint64_t complete = 0;
+	double use = 0;
+
+	for (size_t i = 0; i < log->monitor_row_count; i++) {
+		const struct monitor_row *row = &log->monitor_rows[i];
+
+		use = fmax(use, fmax(row->values[MONITOR_GPU_USE], row->values[MONITOR_MEMORY_USE]));
+		if (try_row(trial, row))
+			complete |= gpu_bit(row->gpu);
+	}
+	if (log->monitor_row_count && __builtin_popcountll(complete) != trial->gpus)
+		trial_find(trial, VERDICT_UNKNOWN, &log->monitor_rows[0].place,
+			   "amd-smi shows the use and temperature of %d devices, not %d",
+			   __builtin_popcountll(complete), trial->gpus);
+	return use;
+}
+
+/* The value is the temperature, unless it is the use that fails. */
 void try_idle(struct trial *trial)
 {
-	for (size_t i = 0; i < trial->judge->log_count; i++) {
-		const struct log *log = trial->judge->logs[i];
-		uint64_t complete = 0;
+	double use = 0;
 
-		for (size_t row = 0; row < log->monitor_row_count; row++) {
-			if (try_row(trial, &log->monitor_rows[row]))
-				complete |= gpu_bit(log->monitor_rows[row].gpu);
-		}
-		if (log->monitor_row_count && __builtin_popcountll(complete) != trial->gpus)
-			trial_find(trial, VERDICT_UNKNOWN, &log->monitor_rows[0].place,
-				   "amd-smi shows the use and temperature of %d devices, not %d",
-				   __builtin_popcountll(complete), trial->gpus);
+	for (size_t i = 0; i < trial->judge->log_count; i++)
+		use = fmax(use, try_log(trial, trial->judge->logs[i]));
+	if (use > 0) {
+		trial->check->value = use;
+		trial->check->limit = 0;
+		trial->check->unit = "%";
 	}
 }

@@ -145,6 +145,7 @@ void try_gemm(struct trial *trial)
 	if (!as_in_guide)
 		trial_find(trial, VERDICT_UNKNOWN, place, "there are results for %d of %d GPUs", named, trial->gpus);
 	else if (!trial->literal && trial->gpus > 1)
-		xcd_warn(&trial->judgement->warnings, "one_gpu", "%s: as in the guide, only one GPU was measured",
+		xcd_warn(&trial->judgement->warnings, "one_gpu",
+			 "%s: the logs show one GPU, as in the guide; those named *gpuN* count for each GPU",
 			 trial->criterion->id);
 }

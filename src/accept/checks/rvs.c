@@ -115,7 +115,11 @@ static bool try_gpu_memory(struct trial *trial, UNUSED struct roster *roster, co
 	for (int test = 1; test <= RVS_MEMORY_TESTS; test++) {
 		int passes = MAX(action->memory_passes[test], action->memory_skips[test]);
 		bool omitted = passes > 0 && finished >= trial->gpus && test < RVS_MEMORY_TESTS;
+		char name[32];
 
+		xcd_format(name, sizeof(name), "test %d passes", test);
+		if (passes)
+			trial_measure(trial, name, "", passes, NULL);
 		if (passes >= MAX(trial->gpus, finished))
 			continue;
 		trial_find(trial, omitted ? VERDICT_FAIL : VERDICT_UNKNOWN, &action->place,
@@ -218,6 +222,7 @@ void try_rvs(struct trial *trial)
 {
 	enum rvs_module module = rvs_module_named(trial->criterion->id + strlen("rvs."));
 	struct roster roster = { .judge = trial->judge };
+	size_t first = trial->judgement->measurement_count;
 	struct tally tally = { 0 };
 
 	for (size_t i = 0; i < trial->judge->log_count; i++) {
@@ -239,6 +244,8 @@ void try_rvs(struct trial *trial)
 	if (roster.count > (size_t)trial->gpus)
 		trial_find(trial, VERDICT_UNKNOWN, tally.place, "the logs are of %zu devices, not %d", roster.count,
 			   trial->gpus);
+	if (module == RVS_PBQT && trial->judgement->measurement_count == first)
+		trial_find(trial, VERDICT_UNKNOWN, tally.place, "no action shows a bandwidth");
 	if (passed == needed || trial->check->verdict == VERDICT_PASS || !trial->check->message)
 		trial_find(trial, passed == needed ? VERDICT_PASS : VERDICT_UNKNOWN, tally.place,
 			   "%zu of %zu action%s passed on all GPUs", passed, needed, xcd_plural(needed));

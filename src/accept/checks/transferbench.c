@@ -22,7 +22,6 @@ static void try_error(struct trial *trial, const struct log *log, bool has_resul
 
 struct survey {
 	size_t links;
-	size_t senders;
 	double least_sent; /* by one GPU, to all others */
 };
 
@@ -31,7 +30,6 @@ static struct survey measure_links(struct trial *trial, const struct bandwidth_m
 	struct survey survey = { .least_sent = INFINITY };
 
 	for (size_t from = 0; from < matrix->size; from++) {
-		size_t earlier = survey.links;
 		double sent = 0;
 
 		for (size_t to = 0; to < matrix->size; to++) {
@@ -44,7 +42,6 @@ static struct survey measure_links(struct trial *trial, const struct bandwidth_m
 			sent += matrix->cells[from][to];
 			survey.links++;
 		}
-		survey.senders += survey.links > earlier;
 		survey.least_sent = MIN(survey.least_sent, sent);
 	}
 	return survey;
@@ -78,6 +75,7 @@ static void keep_matrix(struct trial *trial, const struct bandwidth_matrix *matr
 static void try_table(struct trial *trial, const struct transfer_table *table)
 {
 	size_t gpus = trial->gpus;
+	size_t senders = __builtin_popcount(table->senders);
 	bool all_pairs = table->mode != TRANSFER_ALL_TO_ALL || criterion_setting(trial->criterion, "full_mesh");
 	double value = xcd_equal(trial->criterion->metric, "average") ? table->average : NAN;
 
@@ -91,11 +89,10 @@ static void try_table(struct trial *trial, const struct transfer_table *table)
 	} else if (table->bytes && !is_default_size(table->bytes)) {
 		trial_set_aside(trial, value, &table->place, "the transfers are of %.0f bytes, not of the default size",
 				table->bytes);
-	} else if (survey.senders != gpus || table->matrix.size != gpus ||
-		   (all_pairs && survey.links != gpus * (gpus - 1))) {
+	} else if (senders != gpus || table->matrix.size != gpus || (all_pairs && survey.links != gpus * (gpus - 1))) {
 		trial_set_aside(trial, value, &table->place,
-				"the table shows %zu links from %zu GPUs, not those of all %zu", survey.links,
-				survey.senders, gpus);
+				"the table shows %zu links from %zu GPUs, not those of all %zu", survey.links, senders,
+				gpus);
 	} else {
 		trial_compare(trial, first, isnan(value) ? 0 : trial->criterion->limit);
 		keep_matrix(trial, &table->matrix);

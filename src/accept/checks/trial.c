@@ -6,52 +6,48 @@
 
 #define LAG_PERCENT 8
 #define LEAST_PEERS 3
+#define MOST_CITED 12
 
-static void drop_evidence(struct check *check)
+static void drop_evidence(struct check *check, size_t kept)
 {
-	for (size_t i = 0; i < check->evidence_count; i++) {
-		free(check->evidence[i].file);
-		free(check->evidence[i].quote);
+	for (; check->evidence_count > kept; check->evidence_count--) {
+		free(check->evidence[check->evidence_count - 1].file);
+		free(check->evidence[check->evidence_count - 1].quote);
 	}
-	free(TAKE(check->evidence));
-	check->evidence_count = 0;
 }
 
-static void cite(struct check *check, const struct place *place, bool first)
+static void cite_first(struct check *check, const struct place *place)
 {
-	size_t count = check->evidence_count;
-
-	if (!place || !place->file)
-		return;
+	drop_evidence(check, MOST_CITED - 1);
 	check_cite(check, place->file, place->line, place->quote);
-	if (first && count && check->evidence_count > count) {
-		struct evidence newest = check->evidence[count];
 
-		memmove(check->evidence + 1, check->evidence, count * sizeof(newest));
-		check->evidence[0] = newest;
-	}
+	struct evidence newest = check->evidence[check->evidence_count - 1];
+	memmove(check->evidence + 1, check->evidence, (check->evidence_count - 1) * sizeof(newest));
+	check->evidence[0] = newest;
 }
 
 bool trial_find(struct trial *trial, enum verdict verdict, const struct place *place, const char *format, ...)
 {
 	struct check *check = trial->check;
+	bool has_place = place && place->file;
 	char message[XCD_MESSAGE_SIZE];
 	va_list arguments;
 
 	if (check->message && verdict <= check->verdict) {
-		if (verdict == check->verdict)
-			cite(check, place, false);
+		if (verdict == check->verdict && has_place && check->evidence_count < MOST_CITED)
+			check_cite(check, place->file, place->line, place->quote);
 		return false;
 	}
 	if (check->message) {
-		drop_evidence(check);
+		drop_evidence(check, 0);
 		free(TAKE(check->fix));
 	}
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	trial->tells_of_value = false;
-	cite(check, place, true);
+	if (has_place)
+		cite_first(check, place);
 	return check_find(check, verdict, "%s", message);
 }
 

@@ -2,6 +2,7 @@
 #include "accept/readers/log.h"
 
 #define LONGEST_QUOTE 400
+#define LONGEST_TEXT 4096 /* as the kernel's command line */
 
 struct log *log_new(const char *name, const struct step *step)
 {
@@ -31,18 +32,23 @@ void log_free(struct log *log)
 	free(log);
 }
 
+static const char *keep_start(struct log *log, const char *text, size_t size)
+{
+	char start[LONGEST_TEXT];
+
+	xcd_copy(start, size, text);
+	xstrings_add(&log->texts, start);
+	return log->texts.items[log->texts.count - 1];
+}
+
 const char *log_keep(struct log *log, const char *text)
 {
-	xstrings_add(&log->texts, text);
-	return log->texts.items[log->texts.count - 1];
+	return keep_start(log, text, LONGEST_TEXT);
 }
 
 struct place log_place(struct log *log, const char *line)
 {
-	char quote[LONGEST_QUOTE];
-
-	xcd_copy(quote, sizeof(quote), line);
-	return (struct place){ log->name, log->line, log_keep(log, quote) };
+	return (struct place){ log->name, log->line, keep_start(log, line, LONGEST_QUOTE) };
 }
 
 void log_mark(struct log *log, struct place *place, const char *line)

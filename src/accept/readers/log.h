@@ -127,6 +127,7 @@ struct transfer_table {
 	enum transfer_mode mode;
 	double bytes; /* 0 if the log does not say */
 	int cpu_columns;
+	unsigned senders; /* a bit for each GPU that has a row */
 	struct bandwidth_matrix matrix;
 	double average; /* NaN if absent, as is the next */
 	double aggregate;
@@ -270,6 +271,9 @@ bool read_transferbench(struct log *log, const char *line);
 bool read_rccl(struct log *log, const char *line);
 bool read_rocblas(struct log *log, const char *line);
 bool read_babelstream(struct log *log, const char *line);
+
+/* Takes a whole file. Gives false, having kept nothing, if that is not one JSON document. */
+bool read_json(struct log *log, const char *text);
 
 /* "gst", in either case. */
 enum rvs_module rvs_module_named(const char *name);

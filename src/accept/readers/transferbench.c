@@ -35,6 +35,7 @@ static struct transfer_table *open_table(struct log *log, enum transfer_mode mod
 	return table && table->mode == mode && isnan(table->average) ? table : new_table(log, mode, line);
 }
 
+/* A table of both directions has each link twice, after "->" in its source's row and after "<-" in the other's. */
 static bool read_row(struct log *log, const char *cursor, const char *line)
 {
 	struct transfer_table *table = last_table(log);
@@ -43,9 +44,11 @@ static bool read_row(struct log *log, const char *cursor, const char *line)
 
 	if (!scan_int(&cursor, &gpu) || gpu >= MATRIX_MOST_GPUS || !xcd_is_blank(*cursor))
 		return false;
-	if (scan_text(&cursor, "<-"))
+	if (starts_with(cursor, "<->"))
 		return table;
-	if (scan_text(&cursor, "->")) {
+
+	bool inward = scan_text(&cursor, "<-");
+	if (inward || scan_text(&cursor, "->")) {
 		if (!table || table->mode == TRANSFER_ALL_TO_ALL)
 			return false;
 	} else if (strchr(cursor, '.') && (xcd_is_digit(*skip_blanks(cursor)) || starts_with(cursor, "N/A"))) {
@@ -53,9 +56,13 @@ static bool read_row(struct log *log, const char *cursor, const char *line)
 	} else {
 		return false;
 	}
-	for (int to = -table->cpu_columns; to < MATRIX_MOST_GPUS && scan_cell(&cursor, &value); to++) {
-		if (to >= 0 && to != gpu)
-			table->matrix.cells[gpu][to] = value;
+	for (int other = -table->cpu_columns; other < MATRIX_MOST_GPUS && scan_cell(&cursor, &value); other++) {
+		if (other < 0 || other == gpu || isnan(value))
+			continue;
+
+		double *cell = inward ? &table->matrix.cells[other][gpu] : &table->matrix.cells[gpu][other];
+		*cell = fmin(*cell, value);
+		table->senders |= inward ? 0 : 1U << gpu;
 	}
 	table->matrix.size = MAX(table->matrix.size, (size_t)gpu + 1);
 	return true;
