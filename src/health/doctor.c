@@ -43,6 +43,7 @@ static void examine_driver(const struct examination *exam, struct check *check)
 static void examine_kfd(const struct examination *exam, struct check *check)
 {
 	driver_judge_partitions(exam->survey, check);
+	driver_warn_of_modes(exam->survey, exam->warnings);
 	finding_excuse_switch(exam->survey, check);
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "health/driver.h"
 
+#include <inttypes.h>
+
 #include "core/base/text.h"
 #include "support/klog/klog.h"
 #include "support/util/alloc.h"
@@ -116,10 +118,24 @@ static void judge_devices(const struct survey *survey, const struct xcd_gpu *gpu
 			       "%s has %zu devices, but its mode gives %d", gpu->bdf, gpu->device_count, expected);
 }
 
+static void list_jobs(const struct survey *survey, char *list, size_t size)
+{
+	FOR_EACH_GPU(item, survey) {
+		char text[48];
+
+		if (!item->job_mode || item->job_mode != item->gpu->mode.compute)
+			continue;
+		xcd_format(text, sizeof(text), "; job %" PRIu32 " holds %s", item->job_id,
+			   xcd_compute_mode_name(item->job_mode));
+		if (!strstr(list, text))
+			xcd_append(list, size, "%s", text);
+	}
+}
+
 void driver_judge_partitions(const struct survey *survey, struct check *check)
 {
 	AUTO_STRINGS struct xcd_strings modes = { 0 };
-	char list[128] = "";
+	char list[256] = "";
 	int expected = 0;
 
 	if (!finding_require_scan(survey, check))
@@ -134,12 +150,32 @@ void driver_judge_partitions(const struct survey *survey, struct check *check)
 			xstrings_add(&modes, mode.text);
 		}
 	}
+	list_jobs(survey, list, sizeof(list));
 
 	size_t found = survey->device_count + survey->node->hidden_devices;
 	if (survey->gpu_count == 0)
 		check_find(check, VERDICT_UNKNOWN, "there is no GPU");
-	finding_record(check, (struct finding){ VERDICT_PASS, .file = XCD_KFD_DIR "/topology/nodes" },
-		       "%zu device%s%s%s", found, xcd_plural(found), list,
-		       survey->held_by_job ? ", which a job holds" : "");
+	finding_record(check, (struct finding){ VERDICT_PASS, .file = XCD_KFD_DIR "/topology/nodes" }, "%zu device%s%s",
+		       found, xcd_plural(found), list);
 	finding_measure(check, (double)found, expected, false, "devices");
+}
+
+void driver_warn_of_modes(const struct survey *survey, struct xcd_warnings *warnings)
+{
+	if (*survey->ledger_problem.message)
+		xcd_warn(warnings, "job_records_unreadable", "%s", survey->ledger_problem.message);
+	FOR_EACH_GPU(item, survey) {
+		enum xcd_compute_mode wanted = item->job_mode ?: item->usual_mode;
+		enum xcd_compute_mode mode = item->gpu->mode.compute;
+
+		if (survey->switching || !wanted || !mode || mode == wanted)
+			continue;
+		if (item->job_mode)
+			xcd_warn(warnings, "job_mode_differs", "%s is in %s, but job %" PRIu32 " asked for %s",
+				 item->bdf, xcd_compute_mode_name(mode), item->job_id, xcd_compute_mode_name(wanted));
+		else
+			xcd_warn(warnings, "restore_owed",
+				 "%s is still in a job's %s, and goes back to %s before its next job", item->bdf,
+				 xcd_compute_mode_name(mode), xcd_compute_mode_name(wanted));
+	}
 }

@@ -13,6 +13,7 @@ static void judge_driver(const struct health *health, struct check *check)
 static void judge_partitions(const struct health *health, struct check *check)
 {
 	driver_judge_partitions(health->survey, check);
+	driver_warn_of_modes(health->survey, health->warnings);
 }
 
 /* In the order of health_ids. */

@@ -2,6 +2,7 @@
 #include "health/survey.h"
 
 #include "core/base/text.h"
+#include "core/job/ledger.h"
 #include "core/node/scan.h"
 #include "core/partition/journal.h"
 #include "health/probe.h"
@@ -193,20 +194,35 @@ static void watch_for_switch(struct survey *survey)
 	survey->switching |= xcd_journal_exists(survey->host);
 }
 
+/* A job's records come before its switch and go after the switch back, so one of two looks will see them. */
+static void note_jobs(struct survey *survey, const struct xcd_ledger *ledger)
+{
+	for (struct surveyed_gpu *item = survey->gpus; item < survey->gpus + survey->gpu_count; item++) {
+		item->job_mode = item->job_mode ?: xcd_ledger_held_mode(ledger, item->bdf, &item->job_id);
+		item->usual_mode = item->usual_mode ?: xcd_ledger_owed_mode(ledger, item->bdf);
+	}
+}
+
 void survey_take(struct xcd_host *host, const char *root, const struct xcd_model *model, struct survey *survey)
 {
 	int64_t deadline_ms = xcd_now_ms() + host->timeout_ms;
+	AUTO_LEDGER struct xcd_ledger before = { 0 };
+	AUTO_LEDGER struct xcd_ledger after = { 0 };
 
 	survey->host = host;
 	survey->slurm.gpus = XCD_UNKNOWN;
 	watch_for_switch(survey);
+	xcd_ledger_load(host, &before, &survey->ledger_problem);
 	scan_node(survey, root, deadline_ms);
+	xcd_ledger_load(host, &after, &survey->ledger_problem);
 	watch_for_switch(survey);
 	survey->gpus = xcalloc(survey->node ? survey->node->gpu_count + 1 : 1, sizeof(*survey->gpus));
 	survey->model = model;
 	if (survey->node) {
 		survey->model = model ?: xcd_node_model(survey->node);
 		read_gpus(survey, root, deadline_ms);
+		note_jobs(survey, &after);
+		note_jobs(survey, &before);
 		watch_for_switch(survey);
 	}
 	read_boot(survey);
@@ -254,15 +270,11 @@ void survey_list_lost(const struct survey *survey, struct xcd_strings *bdfs)
 
 bool survey_is_short_for_slurm(const struct survey *survey)
 {
-	int gpus = (int)survey->gpu_count;
 	int expected = survey->slurm.gpus;
 	int devices = 0;
 
 	FOR_EACH_GPU(item, survey)
-		devices += xcd_gpu_expected_devices(item->gpu);
-	if (expected <= gpus || expected == devices)
-		return false;
-
-	/* Where Slurm counts partitions, a job's own mode gives another number of them. */
-	return !(survey->held_by_job && gpus > 0 && expected % gpus == 0);
+		devices += item->usual_mode ? xcd_mode_devices(item->usual_mode, item->gpu->xcds)
+					    : xcd_gpu_expected_devices(item->gpu);
+	return expected > (int)survey->gpu_count && expected != devices;
 }

@@ -11,6 +11,11 @@ struct surveyed_gpu {
 	const char *bdf;
 	struct xcd_telemetry telemetry;
 	char silence[256]; /* why the telemetry is not complete, or empty */
+
+	/* From the records of the Slurm plugin. Each mode is unknown where they say nothing. */
+	enum xcd_compute_mode job_mode;
+	uint32_t job_id;
+	enum xcd_compute_mode usual_mode; /* to which it goes back after a job */
 };
 
 /* What slurm.conf expects of this node. */
@@ -34,13 +39,13 @@ struct survey {
 	size_t device_count;
 
 	bool switching;	    /* a switch is under way or unfinished, so that GPUs and devices may come and go */
-	bool held_by_job;   /* a job has the GPUs in a mode of its own */
 	char boot_id[40];   /* or empty */
 	int uptime_seconds; /* or XCD_UNKNOWN */
 	char *kernel_log;   /* NULL with the errno in `kernel_log_status` */
 	size_t kernel_log_size;
 	int kernel_log_status;
 	struct slurm_count slurm;
+	struct xcd_error ledger_problem; /* why the jobs' records could not be read, or empty */
 };
 
 #define FOR_EACH_GPU(item, survey) \
@@ -62,5 +67,5 @@ void survey_list_lost(const struct survey *survey, struct xcd_strings *bdfs);
 
 bool survey_is_instinct(const struct xcd_model *model);
 
-/* Whether Slurm expects more than the node has, as GPUs or as the devices of their modes. */
+/* Whether Slurm expects more than the node has, as GPUs or as the devices of their modes between jobs. */
 bool survey_is_short_for_slurm(const struct survey *survey);

@@ -190,6 +190,35 @@ def test_a_switch_excuses_missing_devices_but_no_hardware_error(health, mount_si
     assert health(node, "fail")["reason"].startswith("ras failed")
 
 
+def test_a_jobs_mode_is_accepted_where_slurm_counts_partitions(health, mount_sim):
+    node = mount_sim("2xMI300X:qpx")
+    node.control("put", "etc/slurm/slurm.conf", "NodeName=n1 Gres=gpu:8\n")
+    (node.path / PCI / GPUS[1] / "current_compute_partition").write_text("DPX")
+    on_node = {"env": {"SLURMD_NODENAME": "n1"}}
+    assert "Slurm expects 8" in health(node, "fail", **on_node)["reason"]
+
+    node.control("put", "run/xcdctl/owed", rf"xcdctl-owed 1\ngpu {GPUS[1]} QPX\nend\n")
+    assert GPUS[1] in health(node, "pass", **on_node).warnings("restore_owed")[0]
+
+    record = r"xcdctl-job 1\nstate ready\nmode {}\ngpu 1 {}\nend\n"
+    node.control("put", "run/xcdctl/job-7", record.format("DPX", GPUS[1]))
+    report = health(node, "pass", **on_node)
+    assert report.checks["partitions"]["message"] == "6 devices in QPX/NPS1, DPX/NPS1; job 7 holds DPX"
+    assert report["warnings"] == []
+
+    node.control("put", "run/xcdctl/job-7", record.format("CPX", GPUS[1]))
+    assert "job 7 asked for CPX" in health(node, "pass", **on_node).warnings("job_mode_differs")[0]
+
+
+def test_a_job_excuses_no_missing_partition(health, mount_sim):
+    node = mount_sim("3xMI300X:cpx")
+    node.control("put", "run/xcdctl/job-7", rf"xcdctl-job 1\nstate ready\nmode CPX\ngpu 2 {GPU}\nend\n")
+    node.control("put", "run/xcdctl/owed", "damaged")
+    node.control("fault", "short", GPU)
+    report = health(node, "fail")
+    assert report.troubles() == {"partitions": ("fail", [GPU])} and report.warnings("job_records_unreadable")
+
+
 def test_selection_and_waivers(health, node, tmp_path):
     node.control("fault", "lanes", GPU, 8)
     assert list(health(node, "pass", "--skip", "pcie").checks) == [name for name in IDS if name != "pcie"]

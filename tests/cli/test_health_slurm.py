@@ -1,4 +1,6 @@
 """HealthCheckProgram on the real test cluster."""
+import json
+
 import pytest
 
 # Slurm runs its program without arguments, so this one names the settings.
@@ -18,7 +20,7 @@ def cluster(start_module_cluster, root):
     files = {"xcdctl-healthcheck": (root / "packaging/slurm/xcdctl-healthcheck").read_text(),
              "healthcheck": PROGRAM, "healthcheck.conf": SETTINGS}
     # With a check every second, slurmctld never gets to ping a resumed node.
-    return start_module_cluster(files=files,
+    return start_module_cluster(files=files, plugin=[],
                                 slurm_conf=["HealthCheckProgram={folder}/healthcheck", "HealthCheckInterval=2"])
 
 
@@ -32,6 +34,22 @@ def await_clean_runs(cluster, node):
 
 def reason(cluster, node):
     return cluster.run("sinfo", "--noheader", "--nodes", node.name, "--partition=shared", "--format=%E").stdout.strip()
+
+
+def test_a_job_in_a_mode_of_its_own_drains_nothing(cluster):
+    node = cluster.nodes[0]
+    job = cluster.submit("touch started; until [ -e finish ]; do sleep 0.1; done", "--nodelist=n1", "--partition=whole",
+                         "--gres=gpu:2", "--mi300-partition=cpx")
+    cluster.wait_for((cluster.work / "started").exists, "the job")
+    await_clean_runs(cluster, node)
+    checks = json.loads(node.run("xcdctl", "health", "--json", "--sysroot", cluster.sysroot).stdout)["checks"]
+    assert checks[2]["message"] == f"12 devices in CPX/NPS1; job {job} holds CPX"
+    assert node.state() == "allocated"
+
+    (cluster.work / "finish").touch()
+    assert cluster.finish(job) == "COMPLETED"
+    await_clean_runs(cluster, node)
+    cluster.wait_until_idle()
 
 
 def test_an_uncorrectable_error_drains_the_node_until_it_is_accepted(cluster):
