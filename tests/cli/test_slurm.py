@@ -137,7 +137,7 @@ def test_what_slurm_gres_prints_passes(xcdctl, site):
     [("gres.conf", "AutoDetect=off", "NodeName=apu02 AutoDetect=off\nAutoDetect=nvml")],
     [("gres.conf", "AutoDetect=off", "NodeName=cpu1 Name=shard Count=8\nNodeName=cpu1 Name=gpu File=/dev/nvidia0")],
     [("plugstack.conf", PLUGIN, "spank_xcdctl.so allow=cpx,tpx wait=20"),
-     ("slurm.conf", "GresTypes", "PluginDir=/usr/lib64/slurm:/usr/lib64/xcdctl\nGresTypes")],
+     ("slurm.conf", "GresTypes", "PluginDir=/usr/lib64/slurm:/usr/lib64/xcdctl\nPrologEpilogTimeout=120\nGresTypes")],
     [LOOSE, ("slurm.conf", "Nodes=apu[01-04]", "Nodes=ALL OverSubscribe=EXCLUSIVE\nPartitionName=cpu Nodes=cpu1")],
     [LOOSE, ("slurm.conf", "PartitionName=apu", "PartitionName=DEFAULT OverSubscribe=exclusive\nPartitionName=apu")],
     [LOOSE, ("slurm.conf", "GresTypes", "SelectType=select/linear\nGresTypes")],
@@ -179,6 +179,10 @@ def test_other_correct_configurations(site, edits):
     ([("plugstack.conf", "required", "optional")], "plugin.listed", "not required", "'required'", 1),
     ([("plugstack.conf", "\n", f"\nrequired {PLUGIN}\n")], "plugin.listed", "twice", "remove line 2", 2),
     ([("plugstack.conf", "required", "#required")], "plugin.listed", "does not list", "xcdctl/spank_xcdctl.so", None),
+    ([("plugstack.conf", ".so", ".so allow=cpx,zpx")], "plugin.arguments", "'zpx' is not", "plugstack.conf", 1),
+    ([("plugstack.conf", ".so", ".so hook=/etc/pause")], "plugin.arguments", "/etc/pause does not", "plugstack", 1),
+    ([("plugstack.conf", ".so", ".so wait=30"), ("slurm.conf", "GresTypes", "PrologEpilogTimeout=45\nGresTypes")],
+     "plugin.timeout", "would drain", "raise PrologEpilogTimeout", 2),
     ([("plugstack.conf", "/usr/lib64", "/opt")], "plugin.listed", "found no /opt/", "install", 1),
 ])
 def test_each_fault_is_found_alone_with_its_fix(site, edits, check, words, fix, line):
@@ -193,8 +197,9 @@ def test_missing_files(site):
     for name in ("gres.conf", "cgroup.conf", "plugstack.conf"):
         (site.root / "etc/slurm" / name).unlink()
     assert {name: fault["verdict"] for name, fault in site.faults(status=1).items()} == {
-        "plugin.listed": "fail", "plugin.release": "unknown", "gres.files": "fail", "gres.order": "unknown",
-        "gres.flags": "unknown", "isolation": "fail"}
+        "plugin.listed": "fail", "plugin.release": "unknown", "plugin.arguments": "unknown",
+        "plugin.timeout": "unknown", "gres.files": "fail", "gres.order": "unknown", "gres.flags": "unknown",
+        "isolation": "fail"}
     (site.root / "etc/slurm/slurm.conf").unlink()
     assert "set SLURM_CONF" in site.check(status=3)["error"]["message"]
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Whether Slurm's GPUs are the node's, each whole and with all its partitions. */
 #include "core/base/text.h"
+#include "core/job/site.h"
 #include "support/slurm/gres.h"
 
 #define REWRITE "replace the node's GPU lines in gres.conf with those of 'xcdctl slurm gres', and restart slurmd"
@@ -221,6 +222,20 @@ static int check_shards(const struct subject *subject, struct check *check)
 	return 0;
 }
 
+/* The prolog's own code has the last word. It insists on device nodes, which only the running system has. */
+static void check_as_prolog(const struct slurm_site *site, struct check *check)
+{
+	const struct xcd_site_source source = { site->host, site->config.file.paths.items[0], site->config.node_name };
+	struct xcd_error cause;
+	struct xcd_site view;
+
+	if (check->verdict != VERDICT_PASS || !site->host->is_running_system ||
+	    xcd_site_read(site->host, &source, &view, &cause) == 0)
+		return;
+	check_find(check, VERDICT_FAIL, "the plugin cannot map Slurm's GPUs: %s", cause.message);
+	check_advise(check, REWRITE);
+}
+
 static const struct {
 	const char *id;
 	int (*judge)(const struct subject *subject, struct check *check);
@@ -242,6 +257,8 @@ int slurm_check_gres(const struct slurm_site *site, struct checks *checks, struc
 	int status = slurm_gres_read(site, &subject.gres, error);
 	for (size_t i = 0; i < ARRAY_SIZE(gres_checks) && status == 0; i++)
 		status = gres_checks[i].judge(&subject, checks_find(checks, gres_checks[i].id));
+	if (status == 0 && checks_find(checks, "gres.autodetect")->verdict == VERDICT_PASS)
+		check_as_prolog(site, checks_find(checks, "gres.files"));
 	slurm_gres_clear(&subject.gres);
 	return status;
 }

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether Slurm will load the plugin. */
+/* Whether Slurm will load the plugin, and give it the time that it needs. */
 #include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/job/settings.h"
 #include "support/slurm/release.h"
 #include "support/slurm/site.h"
 #include "support/slurm/slurm_paths.h"
 #include "support/util/alloc.h"
 
 #define PLUGIN_NAME "spank_xcdctl.so"
+#define NO_PLUGIN "there is no plugin to examine"
 
 /* Every installation of Slurm has this one, and it tells the release without a program being run. */
 #define STOCK_PLUGIN "select_linear.so"
@@ -142,20 +145,70 @@ static void check_release(const struct slurm_site *site, const char *path, struc
 	}
 }
 
+static void check_arguments(const struct slurm_site *site, const struct xcd_job_settings *settings, struct check *check)
+{
+	const char *hook = settings->hook;
+	struct xcd_error cause = settings->mistake;
+
+	if (!*cause.message && hook && !xcd_host_exists(site->host, "%s", hook + 1))
+		xcd_error_set(&cause, "the hook %s does not exist", hook);
+	if (!*cause.message && hook && site->host->is_running_system)
+		xcd_program_check(hook, &cause);
+	if (!*cause.message) {
+		check_find(check, VERDICT_PASS, "the plugin accepts its arguments");
+		return;
+	}
+	check_find(check, VERDICT_FAIL, "%s", cause.message);
+	check_advise(check, "correct the plugin's line in plugstack.conf; until then, jobs that ask for a mode fail");
+}
+
+/* A prolog can wait twice: for a restore that is owed, and for its own switch. */
+static void check_timeouts(const struct slurm_site *site, const struct xcd_job_settings *settings, struct check *check)
+{
+	static const char *const keys[] = { "PrologEpilogTimeout", "PrologTimeout", "EpilogTimeout" };
+	int64_t needed_ms = 2 * settings->wait_ms;
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		struct slurm_setting setting = slurm_file_setting(&site->config.file, keys[i]);
+		int seconds;
+
+		if (xcd_parse_int(setting.value, &seconds) < 0 || seconds * INT64_C(1000) > needed_ms)
+			continue;
+		slurm_cite(check, NULL, setting.line);
+		if (check_find(check, VERDICT_FAIL, "%s=%d would drain the node while the plugin waits for a busy GPU",
+			       keys[i], seconds))
+			check_advise(check,
+				     "raise %s in slurm.conf well above %s, or lower the plugin's wait=", keys[i],
+				     xcd_duration_text(needed_ms).text);
+	}
+	check_find(check, VERDICT_PASS, "Slurm lets the plugin wait for a busy GPU");
+}
+
 void slurm_check_plugin(const struct slurm_site *site, struct checks *checks)
 {
 	struct check *listed = checks_add(checks, "plugin.listed");
 	struct check *release = checks_add(checks, "plugin.release");
+	struct check *arguments = checks_add(checks, "plugin.arguments");
+	struct check *timeout = checks_add(checks, "plugin.timeout");
 	const struct slurm_line *line = check_listing(&site->plugstack, listed);
 	AUTO_FREE char *path = line ? locate(site, line->words.items[1]) : NULL;
+	struct xcd_job_settings settings;
 
 	if (line && !path && check_find(listed, VERDICT_FAIL, "found no %s", line->words.items[1]))
 		check_advise(listed,
 			     "install the plugin, and give its full path; the usual folder is " SLURM_PLUGIN_FOLDER);
 	if (!path) {
-		check_find(release, VERDICT_UNKNOWN, "there is no plugin to examine");
+		check_find(release, VERDICT_UNKNOWN, NO_PLUGIN);
+		check_find(arguments, VERDICT_UNKNOWN, NO_PLUGIN);
+		check_find(timeout, VERDICT_UNKNOWN, NO_PLUGIN);
 		return;
 	}
 	check_find(listed, VERDICT_PASS, "%s is required", path);
 	check_release(site, path, release);
+
+	xcd_job_settings_parse((int)line->words.count - 2, line->words.items + 2, &settings);
+	slurm_cite(arguments, NULL, line);
+	check_arguments(site, &settings, arguments);
+	slurm_cite(timeout, NULL, line);
+	check_timeouts(site, &settings, timeout);
 }

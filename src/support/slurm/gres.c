@@ -2,53 +2,26 @@
 #include "support/slurm/gres.h"
 
 #include "core/base/text.h"
-#include "support/slurm/hostlist.h"
+#include "core/job/conf.h"
 #include "support/util/alloc.h"
 
-/* Cuts off the first of "a[1,3],b". */
-static char *next_pattern(char **cursor)
+static int add_file(const char *path, void *files)
 {
-	char *start = *cursor;
-	char *end = start;
-
-	for (bool bracket = false; *end && (bracket || *end != ','); end++)
-		bracket = *end == '[' || (bracket && *end != ']');
-	*cursor = *end ? end + 1 : end;
-	*end = '\0';
-	return start;
-}
-
-static int expand_pattern(const char *pattern, struct xcd_strings *files, struct xcd_error *error)
-{
-	AUTO_STRINGS struct xcd_strings names = { 0 };
-
-	if (!strchr(pattern, '[')) {
-		xstrings_add(files, pattern);
-		return 0;
-	}
-
-	int status = hostlist_expand(basename(pattern), &names, error);
-	for (size_t i = 0; i < names.count; i++) {
-		AUTO_FREE char *path = slurm_path_beside(pattern, names.items[i]);
-
-		xstrings_add(files, path);
-	}
-	return status;
+	xstrings_add(files, path);
+	return ((struct xcd_strings *)files)->count > SLURM_MAX_GRES_FILES ? -EFBIG : 0;
 }
 
 static int expand_files(const struct slurm_line *line, const char *list, size_t room, struct xcd_strings *files,
 			struct xcd_error *error)
 {
-	AUTO_FREE char *copy = xstrdup(list);
-	struct xcd_error cause;
+	int status = xcd_conf_expand(list, add_file, files);
 
-	for (char *cursor = copy; *cursor;) {
-		if (expand_pattern(next_pattern(&cursor), files, &cause) < 0)
-			return xcd_fail(error, -EBADMSG, "%s:%zu: %s", line->file, line->number, cause.message);
-		if (files->count > room)
-			return xcd_fail(error, -EFBIG, "%s:%zu: the node has over %d device files", line->file,
-					line->number, SLURM_MAX_GRES_FILES);
-	}
+	if (files->count > room)
+		return xcd_fail(error, -EFBIG, "%s:%zu: the node has over %d device files", line->file, line->number,
+				SLURM_MAX_GRES_FILES);
+	if (status < 0)
+		return xcd_fail(error, -EBADMSG, "%s:%zu: '%.200s' is no list of files", line->file, line->number,
+				list);
 	if (files->count == 0)
 		return xcd_fail(error, -EBADMSG, "%s:%zu: a GPU needs File= or MultipleFiles=", line->file,
 				line->number);
