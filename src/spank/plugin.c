@@ -18,6 +18,8 @@
 SPANK_PLUGIN(xcdctl, 1)
 #pragma GCC visibility pop
 
+#define INHERITED_VALUE "SLURM_SPANK__SLURM_SPANK_OPTION_xcdctl_mi300_partition"
+
 static const char *const masks_of_whole_gpus[] = { "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL" };
 
 /* The option's callback gets no context to carry these in. */
@@ -29,6 +31,9 @@ static int check_option(UNUSED int number, const char *value, int remote)
 	enum xcd_compute_mode mode;
 	struct xcd_error error;
 
+	/* sbatch would let a value from the submitting job, or from an earlier component, override a script's own. */
+	if (spank_context() == S_CTX_ALLOCATOR)
+		unsetenv(INHERITED_VALUE);
 	if (remote || xcd_job_option_parse(&settings, value ?: "", &mode, &error) == 0)
 		return 0;
 	slurm_error("xcdctl: %s", error.message);
@@ -94,6 +99,7 @@ static int run_script(spank_t spank, int (*work)(const struct xcd_job_script *sc
 		.site.node_name = getenv("SLURMD_NODENAME") ?: "",
 		.option = option_value(spank),
 		.gpus = getenv("SLURM_JOB_GPUS"),
+		.heterogeneous = getenv("SLURM_HET_JOB_ID") != NULL,
 	};
 
 	if (begin(spank, &script.id, &host, &error) < 0 || xcd_host_open_directory("/", &files, &error) < 0) {
@@ -160,12 +166,11 @@ static int start_task(spank_t spank, const char *node_name, struct xcd_error *er
 		return task.option ? status : 0;
 
 	status = xcd_task_prepare(host, &task, &masks, error);
-	if (status < 0 || !masks.mode)
+	if (status < 0)
 		return status;
-	/* No failure, since a job inherits the option from the one that submits it. */
-	if (!masks.job_has_gpus && rank == 0)
-		slurm_spank_log("xcdctl: %s: the job has no GPU here, so --" XCD_JOB_OPTION " does nothing", node_name);
-	return set_masks(spank, &masks, error);
+	if (*masks.note.message && rank == 0)
+		slurm_spank_log("xcdctl: %s: %s", node_name, masks.note.message);
+	return masks.mode ? set_masks(spank, &masks, error) : 0;
 }
 
 int slurm_spank_task_init(spank_t spank, int count, char *arguments[])

@@ -47,6 +47,7 @@ static int identify(struct prolog *prolog)
 
 	int status = script->gpus ? map_gpus(prolog) : 0;
 	prolog->job.unmapped = status < 0;
+	prolog->job.heterogeneous = script->heterogeneous;
 	if (!script->option)
 		return 0;
 
@@ -213,7 +214,7 @@ int xcd_job_prolog(const struct xcd_job_script *script, struct xcd_error *error)
 	AUTO_CLOSE int lock = -1;
 
 	/* An earlier job of the same id may have left a record. */
-	if (!script->gpus && !script->option) {
+	if (!script->gpus && !script->option && !script->heterogeneous) {
 		xcd_job_remove(script->host, script->id, NULL);
 		return 0;
 	}

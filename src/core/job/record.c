@@ -7,7 +7,7 @@
  *	gpu 1 0001:02:00.0
  *	end
  *
- * A job's record can also have the lines "unmapped" and "reason TEXT".
+ * A job's record can also have the lines "unmapped", "heterogeneous" and "reason TEXT".
  */
 #include "core/job/record.h"
 
@@ -124,6 +124,8 @@ static bool parse_job_line(const char *keyword, char *rest, void *result)
 		job->constrained = true;
 	else if (xcd_equal(keyword, "unmapped") && !*rest)
 		job->unmapped = true;
+	else if (xcd_equal(keyword, "heterogeneous") && !*rest)
+		job->heterogeneous = true;
 	else
 		return false;
 	return true;
@@ -146,6 +148,8 @@ int xcd_job_save(struct xcd_host *host, const struct xcd_job *job, struct xcd_er
 		xcd_append(text, sizeof(text), "constrained\n");
 	if (job->unmapped)
 		xcd_append(text, sizeof(text), "unmapped\n");
+	if (job->heterogeneous)
+		xcd_append(text, sizeof(text), "heterogeneous\n");
 	for (size_t i = 0; i < job->gpu_count; i++)
 		xcd_append(text, sizeof(text), "gpu %d %s\n", job->gpus[i].index, job->gpus[i].bdf);
 	if (job->state == XCD_JOB_REFUSED)

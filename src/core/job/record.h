@@ -28,6 +28,7 @@ struct xcd_job {
 	enum xcd_compute_mode mode; /* unknown if it asked for none */
 	bool constrained;	    /* its tasks can open only their own GPUs */
 	bool unmapped;		    /* it has GPUs, and there is no telling which */
+	bool heterogeneous;	    /* it is one component of such a job */
 	size_t gpu_count;
 	struct xcd_job_gpu gpus[XCD_MAX_GPUS];
 	struct xcd_error reason; /* why it is refused or unreadable */

@@ -21,6 +21,7 @@ struct xcd_job_script {
 	struct xcd_site_source site;
 	const char *option; /* its unchecked value, or NULL */
 	const char *gpus;   /* SLURM_JOB_GPUS, or NULL */
+	bool heterogeneous;
 };
 
 int xcd_job_prolog(const struct xcd_job_script *script, struct xcd_error *error);

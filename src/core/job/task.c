@@ -10,7 +10,7 @@
 
 #define SCAN_WAIT_MS 10000
 
-static int check_job(const struct xcd_job *job, const char *option, struct xcd_error *error)
+static int check_job(const struct xcd_job *job, const char *option, struct xcd_error *note, struct xcd_error *error)
 {
 	enum xcd_compute_mode wanted = option ? xcd_compute_mode_of(option) : job->mode;
 
@@ -20,11 +20,18 @@ static int check_job(const struct xcd_job *job, const char *option, struct xcd_e
 		return xcd_fail(error, -ECANCELED, "the prolog of job %" PRIu32 " did not finish", job->id);
 	if (option && !wanted)
 		return xcd_fail(error, -EINVAL, "--" XCD_JOB_OPTION ": '%.40s' is not a compute mode", option);
-	if (wanted != job->mode)
+	if (wanted != job->mode && !job->heterogeneous)
 		return xcd_fail(error, -ECANCELED,
 				"this step asks for %s, but its job asked for %s. A mode holds for the whole job: give "
 				"--" XCD_JOB_OPTION " to sbatch or salloc",
 				xcd_compute_mode_name(wanted), xcd_compute_mode_name(job->mode) ?: "no mode");
+
+	/* Neither can fail, since each comes of Slurm passing on a value that was meant for another job. */
+	if (job->mode && job->gpu_count == 0)
+		xcd_error_set(note, "the job has no GPU here, so --" XCD_JOB_OPTION " does nothing");
+	else if (wanted != job->mode && job->gpu_count > 0)
+		xcd_error_set(note, "this component of the job asked for %s, which holds here, not the step's %s",
+			      xcd_compute_mode_name(job->mode) ?: "no mode", xcd_compute_mode_name(wanted));
 	return 0;
 }
 
@@ -111,11 +118,10 @@ int xcd_task_prepare(struct xcd_host *host, const struct xcd_task *task, struct 
 				"PrologFlags=Alloc in slurm.conf",
 				task->job_id);
 	if (status == 0)
-		status = check_job(&job, task->option, error);
+		status = check_job(&job, task->option, &masks->note, error);
 	if (status < 0)
 		return status;
 
 	masks->mode = job.mode;
-	masks->job_has_gpus = job.gpu_count > 0;
 	return job.mode && job.gpu_count > 0 ? make_masks(host, task, &job, masks, error) : 0;
 }

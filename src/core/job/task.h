@@ -15,9 +15,9 @@ struct xcd_task {
 
 struct xcd_task_masks {
 	enum xcd_compute_mode mode; /* the job's. If unknown, the variables stay Slurm's own */
-	bool job_has_gpus;
-	char rocr[XCD_MASK_SIZE]; /* both are empty for a task without a GPU */
+	char rocr[XCD_MASK_SIZE];   /* both are empty for a task without a GPU */
 	char hip[XCD_MASK_SIZE];
+	struct xcd_error note; /* what the user should know, or empty */
 };
 
 /* A failure is for the job's user to read, and the task must not run. */
