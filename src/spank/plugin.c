@@ -138,8 +138,9 @@ static int set_masks(spank_t spank, const struct xcd_task_masks *masks, struct x
 {
 	bool done = set_mask(spank, "ROCR_VISIBLE_DEVICES", masks->rocr);
 
-	done &= set_mask(spank, "HIP_VISIBLE_DEVICES", masks->hip);
-	for (size_t i = 0; i < ARRAY_SIZE(masks_of_whole_gpus); i++)
+	if (masks->mode)
+		done &= set_mask(spank, "HIP_VISIBLE_DEVICES", masks->hip);
+	for (size_t i = 0; masks->mode && i < ARRAY_SIZE(masks_of_whole_gpus); i++)
 		done &= set_mask(spank, masks_of_whole_gpus[i], "");
 	return done ? 0 : xcd_fail(error, -EIO, "cannot set the task's *_VISIBLE_DEVICES");
 }
@@ -170,7 +171,7 @@ static int start_task(spank_t spank, const char *node_name, struct xcd_error *er
 		return status;
 	if (*masks.note.message && rank == 0)
 		slurm_spank_log("xcdctl: %s: %s", node_name, masks.note.message);
-	return masks.mode ? set_masks(spank, &masks, error) : 0;
+	return masks.mode || masks.corrects_rocr ? set_masks(spank, &masks, error) : 0;
 }
 
 int slurm_spank_task_init(spank_t spank, int count, char *arguments[])

@@ -29,12 +29,11 @@ def test_a_passing_fault_is_waited_out(cluster, fault):
 
 @pytest.mark.parametrize("fault, message", [
     (("busy", GPUS[0]), "0000:02:00.0 is busy"),
-    (("busy", GPUS[1]), "The switch was undone"),
     (("ignore", GPUS[0]), "0000:02:00.0 accepted CPX/NPS1, but is in SPX/NPS1"),
     (("eio", GPUS[1], 1), "setting CPX on 0001:02:00.0 failed"),
     (("short", GPUS[1]), "The switch was undone"),
     (("reset", GPUS[1]), "0001:02:00.0 is being reset"),
-], ids=["busy", "second busy", "ignored", "second fails", "partition missing", "reset"])
+], ids=["busy", "ignored", "second fails", "partition missing", "reset"])
 def test_a_lasting_fault_fails_the_job_and_changes_nothing(cluster, fault, message):
     cluster.nodes[0].control("fault", *fault)
     output = refused(cluster, *JOB)
@@ -66,7 +65,16 @@ def test_a_blocked_undo_is_owed_and_settled_for_a_plain_job(cluster):
 
     node.control("clear")
     [probe] = srun(cluster, *ON_N1, "--gres=gpu:1")
-    assert probe["modes"] == ["SPX", "SPX"] and len(probe["devices"]) == 1
+    assert (probe["modes"], probe["devices"]) == (["SPX", "SPX"], ["0.0"])
+
+
+def test_plain_jobs_get_their_own_gpus_after_an_undo_has_reordered_them(cluster):
+    cluster.nodes[0].control("fault", "busy", GPUS[1])
+    assert "The switch was undone" in refused(cluster, *JOB)
+    first = hold(cluster, *ON_N1, "--gres=gpu:1")
+    seen = [*srun(cluster, *ON_N1, "--gres=gpu:1"), release(cluster, first)[0]]
+    assert [(probe["devices"], probe["rocr"], probe["hip"]) for probe in seen] == [
+        (["1.0"], "0", None), (["0.0"], "1", None)]
 
 
 def resume(cluster):

@@ -224,6 +224,10 @@ int xcd_job_prolog(const struct xcd_job_script *script, struct xcd_error *error)
 		status = xcd_job_script_lock(script, &lock, error) ?: prepare_gpus(&prolog);
 	xcd_ledger_clear(&prolog.ledger);
 
+	/* A switch moves its GPU to the end of the order, and one that was undone halfway leaves it there. */
+	if (status == 0 && job->gpu_count > 0 && !job->mode && !job->constrained)
+		job->reordered = xcd_site_is_reordered(&prolog.site, script->host);
+
 	job->state = status < 0 ? XCD_JOB_REFUSED : XCD_JOB_READY;
 	if (status < 0) {
 		job->reason = *error;

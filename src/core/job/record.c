@@ -7,7 +7,7 @@
  *	gpu 1 0001:02:00.0
  *	end
  *
- * A job's record can also have the lines "unmapped", "heterogeneous" and "reason TEXT".
+ * A job's record can also have the other flags below, and "reason TEXT".
  */
 #include "core/job/record.h"
 
@@ -27,6 +27,16 @@ static const char *const state_names[] = {
 	[XCD_JOB_PREPARING] = "preparing",
 	[XCD_JOB_READY] = "ready",
 	[XCD_JOB_REFUSED] = "refused",
+};
+
+static const struct {
+	const char *keyword;
+	size_t offset;
+} flags[] = {
+	{ "constrained", offsetof(struct xcd_job, constrained) },
+	{ "unmapped", offsetof(struct xcd_job, unmapped) },
+	{ "heterogeneous", offsetof(struct xcd_job, heterogeneous) },
+	{ "reordered", offsetof(struct xcd_job, reordered) },
 };
 
 static const char *next_field(char **cursor)
@@ -117,18 +127,18 @@ static bool parse_job_line(const char *keyword, char *rest, void *result)
 		job->mode = xcd_compute_mode_of(rest);
 		return job->mode != XCD_COMPUTE_UNKNOWN;
 	}
-
-	if (xcd_equal(keyword, "reason"))
+	if (xcd_equal(keyword, "reason")) {
 		xcd_error_set(&job->reason, "%s", rest);
-	else if (xcd_equal(keyword, "constrained") && !*rest)
-		job->constrained = true;
-	else if (xcd_equal(keyword, "unmapped") && !*rest)
-		job->unmapped = true;
-	else if (xcd_equal(keyword, "heterogeneous") && !*rest)
-		job->heterogeneous = true;
-	else
-		return false;
-	return true;
+		return true;
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags) && !*rest; i++) {
+		if (xcd_equal(keyword, flags[i].keyword)) {
+			*((bool *)result + flags[i].offset) = true;
+			return true;
+		}
+	}
+	return false;
 }
 
 int xcd_job_load(struct xcd_host *host, uint32_t id, struct xcd_job *job, struct xcd_error *error)
@@ -144,12 +154,10 @@ int xcd_job_save(struct xcd_host *host, const struct xcd_job *job, struct xcd_er
 	xcd_append(text, sizeof(text), "state %s\n", state_names[job->state]);
 	if (job->mode)
 		xcd_append(text, sizeof(text), "mode %s\n", xcd_compute_mode_name(job->mode));
-	if (job->constrained)
-		xcd_append(text, sizeof(text), "constrained\n");
-	if (job->unmapped)
-		xcd_append(text, sizeof(text), "unmapped\n");
-	if (job->heterogeneous)
-		xcd_append(text, sizeof(text), "heterogeneous\n");
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		if (*((const bool *)job + flags[i].offset))
+			xcd_append(text, sizeof(text), "%s\n", flags[i].keyword);
+	}
 	for (size_t i = 0; i < job->gpu_count; i++)
 		xcd_append(text, sizeof(text), "gpu %d %s\n", job->gpus[i].index, job->gpus[i].bdf);
 	if (job->state == XCD_JOB_REFUSED)

@@ -29,6 +29,7 @@ struct xcd_job {
 	bool constrained;	    /* its tasks can open only their own GPUs */
 	bool unmapped;		    /* it has GPUs, and there is no telling which */
 	bool heterogeneous;	    /* it is one component of such a job */
+	bool reordered;		    /* it asked for no mode, but Slurm's indices would name the wrong GPUs */
 	size_t gpu_count;
 	struct xcd_job_gpu gpus[XCD_MAX_GPUS];
 	struct xcd_error reason; /* why it is refused or unreadable */

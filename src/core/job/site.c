@@ -66,7 +66,8 @@ static int add_file(const char *path, void *context)
 			return xcd_fail(reader->error, -EFBIG, "gres.conf has over %d GPUs for this node",
 					XCD_MAX_GPUS);
 		reader->open_gpu = &site->gpus[site->gpu_count++];
-		if (!find_pci_device(reader->host, (int)minor(info.device), reader->open_gpu->bdf))
+		reader->open_gpu->first_minor = (int)minor(info.device);
+		if (!find_pci_device(reader->host, reader->open_gpu->first_minor, reader->open_gpu->bdf))
 			return xcd_fail(reader->error, -EBADMSG, "gres.conf lists %s, which no GPU has" WAY_OUT, path);
 		for (const struct xcd_site_gpu *gpu = site->gpus; gpu < reader->open_gpu; gpu++)
 			site->shared |= xcd_equal(gpu->bdf, reader->open_gpu->bdf);
@@ -168,6 +169,19 @@ bool xcd_site_isolates(const struct xcd_site *site, const struct xcd_node *node)
 			return false;
 	}
 	return site->constrains_devices;
+}
+
+bool xcd_site_is_reordered(const struct xcd_site *site, struct xcd_host *host)
+{
+	int minors[XCD_MAX_DEVICES];
+
+	if (site->shared || site->gpu_count < 2 || xcd_kfd_render_minors(host, minors) != site->gpu_count)
+		return false;
+	for (size_t i = 0; i < site->gpu_count; i++) {
+		if (site->gpus[i].first_minor >= FIRST_RENDER_MINOR && site->gpus[i].first_minor != minors[i])
+			return true;
+	}
+	return false;
 }
 
 bool xcd_gres_indices_parse(const char *list, uint64_t *indices)

@@ -14,6 +14,7 @@ struct xcd_site_source {
 /* What Slurm counts as one GPU. */
 struct xcd_site_gpu {
 	char bdf[XCD_BDF_SIZE];
+	int first_minor;  /* of the first file on its line */
 	int render_nodes; /* how many its line lists, and so how many a device cgroup can deny */
 };
 
@@ -31,6 +32,9 @@ int xcd_site_read(struct xcd_host *host, const struct xcd_site_source *source, s
 
 /* Whether Slurm hides from a job every partition that another job's GPUs can have. */
 bool xcd_site_isolates(const struct xcd_site *site, const struct xcd_node *node);
+
+/* Whether the GPUs are whole, as Slurm takes them to be, but the runtime has them in another order than Slurm. */
+bool xcd_site_is_reordered(const struct xcd_site *site, struct xcd_host *host);
 
 /* Reads a list such as SLURM_JOB_GPUS into a set of bits. */
 bool xcd_gres_indices_parse(const char *list, uint64_t *indices);

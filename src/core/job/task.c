@@ -64,7 +64,7 @@ static int add_devices(const struct xcd_gpu *gpu, struct xcd_task_masks *masks, 
 {
 	int before = *count;
 
-	if (gpu->mode.compute != masks->mode)
+	if (masks->mode && gpu->mode.compute != masks->mode)
 		return xcd_fail(error, -ECANCELED, "%s has left the job's mode %s, and is in %s", gpu->bdf,
 				xcd_compute_mode_name(masks->mode), xcd_mode_text(gpu->mode).text);
 
@@ -123,5 +123,6 @@ int xcd_task_prepare(struct xcd_host *host, const struct xcd_task *task, struct 
 		return status;
 
 	masks->mode = job.mode;
-	return job.mode && job.gpu_count > 0 ? make_masks(host, task, &job, masks, error) : 0;
+	masks->corrects_rocr = job.reordered;
+	return (job.mode || job.reordered) && job.gpu_count > 0 ? make_masks(host, task, &job, masks, error) : 0;
 }

@@ -14,7 +14,8 @@ struct xcd_task {
 };
 
 struct xcd_task_masks {
-	enum xcd_compute_mode mode; /* the job's. If unknown, the variables stay Slurm's own */
+	enum xcd_compute_mode mode; /* the job's. If unknown, the variables stay Slurm's own... */
+	bool corrects_rocr;	    /* ...except perhaps for this one */
 	char rocr[XCD_MASK_SIZE];   /* both are empty for a task without a GPU */
 	char hip[XCD_MASK_SIZE];
 	struct xcd_error note; /* what the user should know, or empty */

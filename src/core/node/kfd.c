@@ -151,6 +151,22 @@ uint64_t xcd_kfd_generation(struct xcd_host *host)
 	return generation;
 }
 
+size_t xcd_kfd_render_minors(struct xcd_host *host, int minors[XCD_MAX_DEVICES])
+{
+	AUTO_STRINGS struct xcd_strings names = { 0 };
+	size_t count = 0;
+
+	xcd_host_list(host, &names, NODES);
+	for (size_t i = 0; i < names.count && count < XCD_MAX_DEVICES; i++) {
+		AUTO_FREE char *text = NULL;
+
+		if (xcd_host_read(host, &text, NULL, NODES "/%s/properties", names.items[i]) == 0 &&
+		    property(text, "simd_count") > 0)
+			minors[count++] = small_property(text, "drm_render_minor");
+	}
+	return count;
+}
+
 int xcd_scan_kfd(struct xcd_scan *scan)
 {
 	AUTO_STRINGS struct xcd_strings names = { 0 };

@@ -80,6 +80,9 @@ bool xcd_pci_is_gpu(struct xcd_host *host, const char *bdf);
 /* A number that changes whenever the KFD topology does. */
 uint64_t xcd_kfd_generation(struct xcd_host *host);
 
+/* The render minors of the devices, in the runtime's order, and their number. Unlike a scan, it asks no GPU. */
+size_t xcd_kfd_render_minors(struct xcd_host *host, int minors[XCD_MAX_DEVICES]);
+
 /* Gives -ENODEV, and what to do about it, for a node without a driver or without a GPU. */
 int xcd_node_require_gpus(const struct xcd_node *node, struct xcd_error *error);
 
