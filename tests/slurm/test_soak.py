@@ -1,0 +1,92 @@
+"""200 mixed jobs on two shared nodes, with cancellations and busy GPUs. The jobs and the mischief are seeded."""
+import random
+import time
+from collections import Counter
+
+from cluster import ENDED
+from scenario import GPUS, PARTITIONS, assert_at_rest, probes, srun, start
+
+JOBS = 200
+QUEUED = 8
+SEED = 300
+
+
+def submit(cluster, dice):
+    mode = dice.choice([None, None, "SPX", "TPX", "TPX", "CPX", "CPX", "CPX", "DPX"])
+    gpus = dice.choice([0, 1, 1, 1, 1, 1, 1, 2])
+    options = [f"--nodes={dice.choice([1] * 15 + [2])}", *([f"--gres=gpu:{gpus}"] if gpus else []),
+               *([f"--mi300-partition={mode}"] if mode else [])]
+    script = dice.choice(["probe", "probe", "probe; exit 3", "probe; sleep 0.3; probe", "srun probe"])
+    return cluster.submit(script, *options), mode, gpus
+
+
+def states(cluster):
+    lines = cluster.run("squeue", "--noheader", "--states=all", "--format=%i %T").stdout.splitlines()
+    return {int(job): state for job, state in map(str.split, lines)}
+
+
+def make_mischief(cluster, dice, active):
+    node = dice.choice(cluster.nodes)
+    roll = dice.random()
+    if roll < 0.12 and active:
+        cluster.run("scancel", active[int(dice.random() * len(active))], status=None)
+    elif roll < 0.20:
+        node.control("fault", "busy", dice.choice(GPUS), dice.choice([1, 2]))
+    elif roll < 0.30:
+        node.control("fault", "busy", dice.choice([*GPUS, "all"]), 0, dice.choice([0, 1]))
+    elif roll < 0.70:
+        node.control("clear")
+
+
+def test_soak(start_cluster):
+    cluster = start(start_cluster, constrain=True, plugin=["wait=0.05"])
+    job_dice, mischief_dice = random.Random(SEED), random.Random(SEED + 1)
+    asked = {}
+
+    def room():
+        active = [job for job, state in states(cluster).items() if state not in ENDED]
+        return len(active) < QUEUED and (active, QUEUED - len(active))
+
+    started = time.monotonic()
+    while len(asked) < JOBS:
+        active, free = cluster.wait_for(room, "room in the queue")
+        for _ in range(min(free, JOBS - len(asked))):
+            job, mode, gpus = submit(cluster, job_dice)
+            asked[job] = mode, gpus
+            make_mischief(cluster, mischief_dice, active)
+    cluster.wait_until_idle()
+
+    # Restores that were blocked to the end are owed, and plain jobs must find them settled.
+    for node in cluster.nodes:
+        node.control("clear")
+    assert [probe["modes"] for probe in srun(cluster, "-N2", "--gres=gpu:2")] == [["SPX", "SPX"]] * 2
+    assert_at_rest(cluster)
+    assert "DRAIN" not in (cluster.folder / "log/slurmctld.log").read_text()
+
+    tally = Counter()
+    for job, state in states(cluster).items():
+        if job in asked:
+            tally[judge(job, state, cluster.output(job), *asked[job])] += 1
+    tally["owed"] = sum(node.log().count("a restore stays owed") for node in cluster.nodes)
+    print(f"{time.monotonic() - started:.0f} s: {dict(tally)}")
+    assert sum(tally.values()) - tally["owed"] == JOBS
+    assert tally["ran"] > JOBS / 3 and min(tally[kind] for kind in ("cancelled", "busy", "impossible", "owed")) > 0
+
+
+def judge(job, state, output, mode, gpus):
+    report = f"job {job}, {state}, asked {mode} of {gpus} GPUs:\n{output}"
+    for probe in probes(output):
+        own = {int(device[0]) for device in probe["devices"]}
+        assert len(own) == gpus and all(probe["modes"][gpu] == (mode or "SPX") for gpu in own), report
+        assert len(probe["devices"]) == gpus * PARTITIONS.get(mode, 1), report
+
+    if state == "CANCELLED":
+        return "cancelled"
+    if " is busy" in output:
+        assert state == "FAILED", report
+        return "busy"
+    if mode == "DPX" and gpus:
+        assert state == "FAILED" and "DPX" in output and not probes(output), report
+        return "impossible"
+    assert state in ("COMPLETED", "FAILED") and probes(output) and "error" not in output, report
+    return "ran"
