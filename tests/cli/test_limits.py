@@ -130,4 +130,5 @@ def test_a_snapshot_may_be_plain_tar_or_in_several_gzip_members(xcdctl, tmp_path
     tar = gzip.decompress(path.read_bytes())
     for data in tar, gzip.compress(tar[:5000]) + gzip.compress(tar[5000:]) + bytes(512):
         path.write_bytes(data)
-        assert [gpu["bdf"] for gpu in xcdctl.json("show", "--sysroot", path)["gpus"]] == ["0000:05:00.0", "0000:27:00.0"]
+        gpus = xcdctl.json("show", "--sysroot", path)["gpus"]
+        assert [gpu["bdf"] for gpu in gpus] == ["0000:05:00.0", "0000:27:00.0"]

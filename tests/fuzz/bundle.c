@@ -86,7 +86,7 @@ const char *fuzz_folder(const void *data, size_t size)
 	static char *folder;
 	AUTO_TREE struct tree *root = unpack(data, size);
 
-	if (!scratch) {
+	if (!folder) {
 		scratch = xasprintf("%s/xcdctl-fuzz.XXXXXX", getenv("TMPDIR") ?: "/tmp");
 		REQUIRE(mkdtemp(scratch));
 		atexit(remove_scratch);
