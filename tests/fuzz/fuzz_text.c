@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Decoding, formulas, and single words: numbers, units, modes, addresses, models, host lists and variables. */
+/* Decoding, formulas, a fleet's state and answers, and single words: numbers, modes, names and variables. */
 #include "bind/launcher.h"
 #include "core/node/visibility.h"
+#include "fleet/remote.h"
+#include "fleet/state.h"
 #include "fuzz.h"
 #include "profile/metrics/evaluator.h"
 #include "support/slurm/hostlist.h"
@@ -108,6 +110,18 @@ static void try_formulas(const char *text)
 	}
 }
 
+static void try_fleet(const char *text)
+{
+	AUTO_FREE char *record = xstrdup(text);
+	AUTO_FREE char *answer = xstrdup(text);
+	struct node_state state;
+	size_t size;
+
+	if (fuzz_ok(node_state_parse("input", record, &state, fuzz_error())))
+		REQUIRE(!strpbrk(state.run, "/. "));
+	REQUIRE(remote_decode(answer, &size) >= -1 && size <= strlen(text));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = fuzz_text(data, size);
@@ -116,6 +130,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	REQUIRE(strlen(text) == size && !strchr(text, '\r'));
 	try_formulas(text);
+	try_fleet(text);
 
 	char *rest = text;
 	const char *word = xcd_next_line(&rest) ?: "";

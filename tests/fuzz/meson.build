@@ -1,7 +1,7 @@
 # One program for each fuzz_*.c here; scripts/fuzz runs them.
 harness = static_library('harness', 'bundle.c', 'fuzz.c', 'mutate.c', dependencies: tool)
 
-foreach name : ['accept', 'klog', 'lstopo', 'node', 'profile', 'sim', 'slurm', 'snapshot', 'text', 'vllm', 'yaml']
+foreach name : ['accept', 'archive', 'klog', 'lstopo', 'node', 'profile', 'sim', 'slurm', 'text', 'vllm', 'yaml']
   executable('fuzz_' + name, 'fuzz_' + name + '.c',
     dependencies: tool,
     link_whole: harness,

@@ -31,8 +31,8 @@ def written(target):
 
 def simulated(spec):
     """The members of a snapshot, with only two of the CPUs."""
-    archive = subprocess.run([XCDCTL, "--sim", spec, "snapshot", "-"], capture_output=True, check=True).stdout
-    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+    packed = subprocess.run([XCDCTL, "--sim", spec, "snapshot", "-"], capture_output=True, check=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
         return [(member, tar.extractfile(member).read() if member.isfile() else b"") for member in tar
                 if not member.isdir() and not re.search(r"/cpu([2-9]|\d\d+)/|kmsg", member.name)]
 
@@ -40,7 +40,8 @@ def simulated(spec):
 def text():
     words = ["18GiB", "1.5 T", "0x74a1", "-12", "250ms", "cpx/NPS4", "0000:c6:00.0", "MI300X", "gfx942", "1002:74a1",
              "3,1,2\n0,1", "GPU-0123456789abcdef,0", "1,2(x3)\n0xf,0x3", "n[001-004,07],r[1-2]x[3-4] login.example"]
-    return [*words, "dpx\r\n".encode("utf-16"), "é\r".encode("utf-8-sig")]
+    fleet = ["xcdctl-fleet 1\nrun 3f2a\nstatus 0\nproblem none\n", "n1: xcdctl-fleet data YWJjZA==\nxcdctl-fleet end 1"]
+    return [*words, *fleet, "dpx\r\n".encode("utf-16"), "é\r".encode("utf-8-sig")]
 
 
 def node():
@@ -55,7 +56,7 @@ def node():
         yield next((content for name, content in files.items() if name.endswith("/gpu_metrics")), b"")
 
 
-def snapshot():
+def archive():
     members = [item for item in simulated("MI210") if re.search("^xcdctl|pci/devices|/vendor|/class$", item[0].name)]
     twin = tarfile.TarInfo("sys/" + "long" * 30)
     twin.type, twin.linkname = tarfile.LNKTYPE, "xcdctl-snapshot"
@@ -69,6 +70,14 @@ def snapshot():
                 tar.addfile(member, io.BytesIO(content))
         yield stream.getvalue()
     yield gzip.compress(stream.getvalue())
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as tar:
+        for name in "os.log", "manifest.json":
+            content = b'{"format": "xcdctl-accept-run", "version": 1, "steps": [{"name": "os", "log": "os.log"}]}'
+            member = tarfile.TarInfo(f"./run/{name}")
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    yield stream.getvalue()
 
 
 def accept():
