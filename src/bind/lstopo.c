@@ -10,6 +10,7 @@
 #define DISPLAY_CLASS 0x03
 #define ACCELERATOR_CLASS 0x12
 #define LOAD_LIMIT_MS 15000
+#define LARGEST_INDEX (1 << 24)
 
 static bool is_gpu(hwloc_obj_t pci)
 {
@@ -70,6 +71,19 @@ static int add_gpus(struct bind_machine *machine, hwloc_topology_t topology, con
 	return 0;
 }
 
+/* hwloc makes several bitmaps that reach each index, which for the largest takes gigabytes. */
+static bool has_huge_index(const char *text)
+{
+	static const char attribute[] = "os_index=\"";
+
+	for (const char *next = text; (next = strstr(next, attribute));) {
+		next += strlen(attribute);
+		if (strtoull(next, NULL, 10) > LARGEST_INDEX)
+			return true;
+	}
+	return false;
+}
+
 static int load(const char *text, hwloc_topology_t *topology)
 {
 	if (hwloc_topology_init(topology) < 0)
@@ -94,6 +108,8 @@ int bind_machine_of_xml(struct bind_machine *machine, const char *name, const ch
 {
 	AUTO_TOPOLOGY hwloc_topology_t topology = NULL;
 
+	if (has_huge_index(text))
+		return xcd_fail(error, -EFBIG, "%s has an os_index beyond the limit of %d", name, LARGEST_INDEX);
 	if (!strstr(text, "</topology>") || xcd_child_call(try_loading, (void *)text, NULL, 0, LOAD_LIMIT_MS) < 0 ||
 	    load(text, &topology) < 0)
 		return xcd_fail(error, -EBADMSG,

@@ -28,6 +28,8 @@ USES = {
     "accept plan": "--gpu-model mi325x",
     "accept run": "--sim MI325X --only cmdline --out TMP/run",
     "accept judge": "examples/mi325x-node",
+    "fleet run": "--nodes n1 --via clush --out TMP/run --gpu-model MI325X",
+    "fleet report": "TMP/fleet",
     "slurm gres": SIM,
     "slurm check": "--sysroot TMP",
     "analyze": "examples/profile -b 2 -b 17",
@@ -49,18 +51,25 @@ WRITERS = [
     "roofline examples/profile --svg",
     "accept judge examples/mi325x-node --only os --html",
     "accept judge examples/mi325x-node --only os --junit",
+    "fleet report TMP/fleet --only os --html",
+    "fleet report TMP/fleet --only os --csv",
 ]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def run(xcdctl, root, tmp_path_factory):
+    """Runs a line in which TMP is a folder with a slurm.conf and a fleet. The only clush on the PATH fails."""
     folder = tmp_path_factory.mktemp("node")
     (folder / "etc/slurm").mkdir(parents=True)
     (folder / "etc/slurm/slurm.conf").write_text("PROLOGFLAGS=CONTAIN\n")
+    shutil.copytree(root / "examples/mi325x-node", folder / "fleet/n1")
+    (folder / "clush").write_text("#!/bin/sh\nexit 1\n")
+    (folder / "clush").chmod(0o755)
 
-    def run_line(line, *more, **options):
+    def run_line(line, *more, env=(), **options):
         shutil.rmtree(folder / "run", ignore_errors=True)
-        return xcdctl(*[word.replace("TMP", str(folder)) for word in line.split()], *more, cwd=root, **options)
+        words = [word.replace("TMP", str(folder)) for word in line.split()]
+        return xcdctl(*words, *more, cwd=root, env={"PATH": str(folder), **dict(env)}, **options)
 
     return run_line
 

@@ -63,6 +63,7 @@ def test_a_pipe_in_a_folder_of_vllms_is_not_waited_for(refusal, root, tmp_path, 
     (f"vllm fit {{}} {SIM}", "[" * 500000, "nesting too deep"),
     (f"health --baseline {{}} {SIM}", "[" * 500000, "nesting too deep"),
     ("bind --dry-run --topology {}", '<topology version="2.0">' + "<object>" * 500000 + "</topology>", "hwloc"),
+    ("bind --dry-run --topology {}", '<object type="PU" os_index="4294967294"/></topology>', "limit of 16777216"),
     ("analyze {}", "Kernel_Name" * 100000, "longer than the limit of 256 KiB"),
 ], ids=lambda value: value[:24])
 def test_deep_or_long_text(refusal, tmp_path, line, text, cause):

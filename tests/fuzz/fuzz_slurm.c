@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Slurm's files, as a bundle: slurm.conf, gres.conf, cgroup.conf, plugstack.conf and the plugin that it names. */
+/* A bundle of Slurm's files, read by `slurm check` and by the prolog, with the plugin and the records of jobs. */
+#include "core/job/ledger.h"
+#include "core/job/site.h"
 #include "fuzz.h"
 #include "support/check/render.h"
 #include "support/slurm/site.h"
@@ -16,10 +18,47 @@ static void try_check(struct xcd_host *host)
 		checks_print(&checks, fuzz_sink());
 }
 
+static void try_prolog(struct xcd_host *host)
+{
+	const struct xcd_site_source source = { host, "/etc/slurm/slurm.conf", "n02" };
+	struct xcd_site site;
+	char list[64];
+	uint64_t indices;
+
+	if (fuzz_ok(xcd_site_read(fuzz_fixed_host(), &source, &site, fuzz_error())))
+		REQUIRE(site.gpu_count <= XCD_MAX_GPUS);
+	xcd_host_read_line(host, list, sizeof(list), "SLURM_JOB_GPUS");
+	xcd_gres_indices_parse(list, &indices);
+}
+
+/* What was read must come back the same once it is saved. */
+static void try_records(struct xcd_host *host)
+{
+	AUTO_LEDGER struct xcd_ledger ledger = { 0 };
+	struct xcd_request owed;
+	struct xcd_job again;
+
+	if (!fuzz_ok(xcd_ledger_load(host, &ledger, fuzz_error())))
+		return;
+	fuzz_ok(xcd_ledger_require_free(&ledger, "0000:05:00.0", fuzz_error()));
+	if (fuzz_ok(xcd_owed_save(host, &ledger.owed, fuzz_error())))
+		REQUIRE(xcd_owed_load(host, &owed, NULL) == 0 && owed.count == ledger.owed.count);
+	for (size_t i = 0; i < ledger.job_count; i++) {
+		const struct xcd_job *job = &ledger.jobs[i];
+
+		if (job->state == XCD_JOB_UNREADABLE || !fuzz_ok(xcd_job_save(host, job, fuzz_error())))
+			continue;
+		REQUIRE(xcd_job_load(host, job->id, &again, NULL) == 0);
+		REQUIRE(again.state == job->state && again.mode == job->mode && again.gpu_count == job->gpu_count);
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_HOST struct xcd_host *host = fuzz_host(data, size);
 
 	try_check(host);
+	try_prolog(host);
+	try_records(host);
 	return 0;
 }

@@ -98,7 +98,7 @@ def slurm():
     plugin = (b"\x7fELF\2".ljust(40, b"\0") + struct.pack("<Q12xHH", 64, 2, 0) + section(11, 192) + section(3, 216) +
               struct.pack("<IHHQQ", 0, 0, 1, 16, 4) + b"plugin_version\0\0" + struct.pack("<I", 0x160508))
     devices = {f"dev/dri/renderD{minor}": "" for minor in range(128, 144)}
-    yield written("slurm")[0] + bundle({"usr/lib/spank_xcdctl.so": plugin, **devices})
+    yield written("slurm-cluster")[0] + bundle({"usr/lib/spank_xcdctl.so": plugin, **devices})
 
 
 def yaml():
