@@ -217,7 +217,7 @@ static const struct bind_row *row_in_own_domain(const struct bind_plan *plan, co
 		seats += hwloc_bitmap_isincluded(own, plan->rows[i].device->near);
 
 	/* Ranks with less than their share of the cores could all be on one NUMA node. */
-	if (domains < 2 || seats * domains != plan->count ||
+	if (domains < 2 || seats == 0 || seats * domains != plan->count ||
 	    bind_count_cores(machine, own) < bind_count_cores(machine, pool) / plan->count)
 		return NULL;
 
