@@ -105,7 +105,8 @@ def test_text_from_logs_stays_text(xcdctl, reports, tmp_path):
     (folder / "<b>\x1b[2J.log").write_text("nothing known\n")
 
     _, sheet, junit = reports(folder, status=1)
-    assert f"GPU reset begin! {HOSTILE}" in sheet.text and f"GPU reset begin! {HOSTILE}" in junit.find(".//failure").text
+    assert f"GPU reset begin! {HOSTILE}" in sheet.text
+    assert f"GPU reset begin! {HOSTILE}" in junit.find(".//failure").text
     assert junit.find("testsuite").get("name").startswith(HOSTILE)
     assert {tag for tag, _ in sheet.elements} <= {tag for tag, _ in plain_sheet.elements} | {"ul", "li"}
     assert {element.tag for element in junit.iter()} <= {element.tag for element in plain_junit.iter()} | {"failure"}

@@ -37,7 +37,7 @@ def test_an_interrupted_run_goes_on_where_it_was(trial, number):
         assert "--resume" in run.communicate(timeout=60)[1] and run.returncode == 3
     assert trial.step("rvs.iet")["outcome"] == "interrupted"
     so_far = trial.judge(trial.out, *SELECTION)
-    assert (so_far["verdict"], verdicts(so_far)["rvs.gst"], verdicts(so_far)["rvs.iet"]) == ("unknown", "pass", "unknown")
+    assert so_far["verdict"] == verdicts(so_far)["rvs.iet"] == "unknown" and verdicts(so_far)["rvs.gst"] == "pass"
 
     trial.run(*SELECTION, "--resume")
     assert trial.calls() == REST
@@ -108,6 +108,18 @@ def test_a_setting_that_a_reboot_broke_is_seen(trial):
     write_node_files(trial.node, Node(compact=True, failure="memory"))
     assert verdicts(trial.run(*SELECTION, "--resume", status=1))["memory"] == "fail"
     assert "rvs.iet" not in trial.calls()
+
+
+def test_a_program_that_outlives_sigkill_ends_the_run(trial, mount_sim):
+    """As with a hung driver, no signal reaches a process that waits for the simulator's answer."""
+    driver = mount_sim("MI300A")
+    driver.control("stall", "proc/cmdline", 60000)
+    trial.tools.act("transferbench.a2a", f"exec cat {driver.path}/proc/cmdline")
+    try:
+        report = trial.run("--only", "transferbench", "--keep-going", "--timeout", 3, status=3)
+    finally:
+        driver.control("clear")
+    assert "could not be killed" in json.dumps(report["warnings"]) and trial.calls() == ["transferbench.a2a"]
 
 
 def test_a_change_of_selection_cannot_leave_stale_evidence(trial):

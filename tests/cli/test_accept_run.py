@@ -53,7 +53,8 @@ def test_the_settings_of_an_mi300a_are_saved(xcdctl, build, tmp_path):
     pages = 4 * (128 << 30) // 4096
     for name, value in {"proc/sys/vm/compaction_proactiveness": 20, "proc/sys/vm/compact_unevictable_allowed": 1,
                         "sys/module/amdttm/parameters/pages_limit": pages, "sys/module/ttm/parameters/pages_limit": 1,
-                        "sys/module/amdttm/parameters/page_pool_size": pages, "sys/firmware/acpi/tables/APIC": 0}.items():
+                        "sys/module/amdttm/parameters/page_pool_size": pages,
+                        "sys/firmware/acpi/tables/APIC": 0}.items():
         (node / name).parent.mkdir(parents=True, exist_ok=True)
         (node / name).write_text(f"{value}\n")
     command = ["accept", "run", "--sysroot", node, "--only", "tuning", "--only", "kernel", "--out"]

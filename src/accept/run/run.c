@@ -8,7 +8,9 @@ static const struct klog_position nowhere = { -1, -1 };
 
 static int judge_folder(struct run *run, struct judgement **result)
 {
-	return folder_save(run) ?: judge_path(run->request->rulebook, run->request->folder, result, run->error);
+	int status = folder_save(run);
+
+	return status < 0 ? status : judge_path(run->request->rulebook, run->request->folder, result, run->error);
 }
 
 /* A test that ended badly stays as it is: resuming is not a way to try until it passes. */
