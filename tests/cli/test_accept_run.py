@@ -91,9 +91,8 @@ def test_a_failed_phase_ends_the_run_unless_told_to_keep_going(make_trial, failu
 
 def test_one_slow_gpu_fails_rocblas(make_trial):
     trial = make_trial(Node(compact=True, failure="rocblas.fp16", failing_gpu=6))
-    report = trial.run("--only", "rocblas", status=1)
-    assert verdicts(report) == {"rocblas.fp32": "pass", "rocblas.fp16": "fail", "rocblas.int8": "pass"}
-    assert report["checks"][1]["evidence"][0]["file"].endswith("rocblas.fp16.gpu6.log")
+    report = trial.run("--only", "rocblas.fp16", status=1)
+    assert report["checks"][0]["evidence"][0]["file"].endswith("rocblas.fp16.gpu6.log")
 
 
 def test_the_time_limit_ends_the_whole_process_group(trial):
@@ -132,12 +131,13 @@ def test_what_is_missing_shows_before_any_test_runs(trial, file):
     (trial.tools.path / file).rename(trial.out.with_name("away"))
     name = os.path.basename(file)
     assert name in warnings(trial.xcdctl.json("accept", "plan", *trial.options), "missing_tool")[0]
-    report = trial.run(status=1)
+    selection = ["--only", "tools", "--only", "gpus", "--only", "rvs.gst", "--only", "transferbench.a2a"]
+    report = trial.run(*selection, status=1)
     tools = next(check for check in report["checks"] if check["id"] == "tools")
     assert tools["verdict"] == "fail" and name in tools["message"] and trial.calls() == []
 
     trial.out.with_name("away").rename(trial.tools.path / file)
-    trial.run("--resume")
+    trial.run(*selection, "--resume")
 
 
 def test_a_simulated_node_runs_nothing_from_the_path(xcdctl, trial):

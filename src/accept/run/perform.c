@@ -32,7 +32,8 @@ void step_describe(struct step *step, const struct task *task)
 {
 	replace(&step->check, xstrdup(task->check));
 	replace(&step->command, xstrdup(task->command));
-	replace(&step->note, task->note ? xstrdup(task->note) : NULL);
+	/* Each note becomes a warning, and one is enough for all GPUs. */
+	replace(&step->note, task->note && task->gpu <= 0 ? xstrdup(task->note) : NULL);
 	step->gpu = task->gpu;
 	step->stress = task->estimate_ms > 0;
 }
