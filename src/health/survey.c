@@ -23,68 +23,36 @@ static void tell_silence(const struct survey *survey, const struct probe *probe,
 			   basename(file));
 }
 
-struct gpu_call {
-	struct xcd_host *host;
-	const char *bdf;
-};
-
-static int read_in_child(void *context, void *result)
-{
-	const struct gpu_call *call = context;
-
-	xcd_telemetry_read(call->host, call->bdf, result);
-	return 0;
-}
-
-static int read_mode_in_child(void *context, void *result)
-{
-	const struct gpu_call *call = context;
-	struct xcd_gpu *gpu = result;
-
-	xcd_copy(gpu->bdf, sizeof(gpu->bdf), call->bdf);
-	xcd_gpu_read_pci(call->host, gpu);
-	return 0;
-}
-
 /* The scan reads one GPU after another. Asking each first tells which one hangs, in this run and in every later one. */
-static bool all_answer(struct survey *survey, const char *root, int64_t deadline_ms)
+static int ask_each_gpu(const struct probe *probe, struct xcd_scan *scan)
 {
 	AUTO_STRINGS struct xcd_strings names = { 0 };
-	AUTO_FREE struct xcd_gpu *gpus = xcalloc(XCD_MAX_GPUS, sizeof(*gpus));
-	struct gpu_call calls[XCD_MAX_GPUS];
-	struct probe probes[XCD_MAX_GPUS];
-	char subjects[XCD_MAX_GPUS][32];
-	size_t count = 0;
 
-	xcd_host_list(survey->host, &names, XCD_DRIVER_DIR);
-	for (size_t i = 0; i < names.count && count < XCD_MAX_GPUS; i++) {
-		if (!xcd_bdf_parse(names.items[i], gpus[count].bdf))
+	xcd_host_list(probe->host, &names, XCD_DRIVER_DIR);
+	for (size_t i = 0; i < names.count; i++) {
+		struct xcd_gpu gpu = { 0 };
+
+		if (!xcd_bdf_parse(names.items[i], gpu.bdf))
 			continue;
-		xcd_format(subjects[count], sizeof(subjects[count]), "mode of %s", gpus[count].bdf);
-		calls[count] = (struct gpu_call){ survey->host, names.items[i] };
-		probes[count] = (struct probe){ subjects[count], read_mode_in_child, &calls[count], &gpus[count],
-						sizeof(*gpus) };
-		count++;
+		xcd_copy(scan->subject, sizeof(scan->subject), gpu.bdf);
+		if (probe_claim(probe, gpu.bdf) < 0)
+			return -ETIMEDOUT;
+		xcd_gpu_read_pci(probe->host, &gpu);
 	}
-	probes_run(survey->host, root, probes, count, deadline_ms);
-	for (size_t i = 0; i < count; i++) {
-		if (probes[i].status < 0) {
-			xcd_copy(survey->silent_gpu, sizeof(survey->silent_gpu), gpus[i].bdf);
-			tell_silence(survey, &probes[i], gpus[i].bdf, "its partition mode", survey->silence,
-				     sizeof(survey->silence));
-			return false;
-		}
-	}
-	return true;
+	*scan->subject = '\0';
+	return 0;
+}
+
+static int read_topology(const struct probe *probe, void *result)
+{
+	return ask_each_gpu(probe, result) ?: probe_claim(probe, "") ?: xcd_scan_until_steady(NULL, result);
 }
 
 static void scan_node(struct survey *survey, const char *root, int64_t deadline_ms)
 {
 	AUTO_FREE struct xcd_scan *scan = xcalloc(1, sizeof(*scan));
-	struct probe probe = { "topology", xcd_scan_until_steady, NULL, scan, sizeof(*scan) };
+	struct probe probe = { "topology", scan->subject, read_topology, scan, sizeof(*scan) };
 
-	if (!all_answer(survey, root, deadline_ms))
-		return;
 	scan->host = survey->host;
 	probes_run(survey->host, root, &probe, 1, deadline_ms);
 	if (probe.status == 0) {
@@ -117,13 +85,25 @@ static bool is_bystander(const struct survey *survey, const struct xcd_gpu *gpu)
 	return gpu->pci_id != 0;
 }
 
-static int read_slurm(void *context, void *result)
+static int read_telemetry(const struct probe *probe, void *result)
+{
+	int status = probe_claim(probe, probe->subject);
+
+	if (status == 0)
+		xcd_telemetry_read(probe->host, probe->subject, result);
+	return status;
+}
+
+static int read_slurm(const struct probe *probe, void *result)
 {
 	AUTO_SLURM_CONFIG struct slurm_config config = { 0 };
 	struct slurm_count *count = result;
 	struct xcd_error error;
 
-	int status = slurm_config_read(context, NULL, &config, &error);
+	if (probe_claim(probe, probe->subject) < 0)
+		return -ETIMEDOUT;
+
+	int status = slurm_config_read(probe->host, NULL, &config, &error);
 	if (status == -ENODATA)
 		return 0;
 	if (status == 0)
@@ -141,7 +121,6 @@ static int read_slurm(void *context, void *result)
 /* slurm.conf is read beside the GPUs, since it may lie on a network file system, which can hang as well. */
 static void read_gpus(struct survey *survey, const char *root, int64_t deadline_ms)
 {
-	struct gpu_call calls[XCD_MAX_GPUS];
 	struct probe probes[XCD_MAX_GPUS + 1];
 	size_t count = 0;
 
@@ -154,14 +133,13 @@ static void read_gpus(struct survey *survey, const char *root, int64_t deadline_
 		item->gpu = gpu;
 		item->bdf = gpu->bdf;
 		xcd_telemetry_reset(&item->telemetry);
-		calls[count] = (struct gpu_call){ survey->host, gpu->bdf };
-		probes[count] = (struct probe){ gpu->bdf, read_in_child, &calls[count], &item->telemetry,
+		probes[count] = (struct probe){ "telemetry", gpu->bdf, read_telemetry, &item->telemetry,
 						sizeof(item->telemetry) };
 		survey->device_count += gpu->device_count;
 		count++;
 	}
 	survey->gpu_count = count;
-	probes[count] = (struct probe){ "slurm.conf", read_slurm, survey->host, &survey->slurm, sizeof(survey->slurm) };
+	probes[count] = (struct probe){ "slurm.conf", "", read_slurm, &survey->slurm, sizeof(survey->slurm) };
 	probes_run(survey->host, root, probes, count + 1, deadline_ms);
 	if (probes[count].status < 0)
 		tell_silence(survey, &probes[count], "slurm.conf", "", survey->slurm.problem,

@@ -10,16 +10,12 @@ from fixtures.health import GPUS, PCI
 
 GPU = GPUS[1]
 LIMIT = ("--timeout", "2")
-
-# Until the test ends it.
-STALL_MS = 600_000
+METRICS = f"{PCI}/{GPU}/gpu_metrics"
 
 
 @pytest.fixture
-def node(mount_sim):
-    node = mount_sim("3xMI300X")
-    yield node
-    node.control("clear")
+def node(stalling_node):
+    return stalling_node
 
 
 def readers(path):
@@ -37,8 +33,7 @@ def readers(path):
 
 @pytest.mark.parametrize("file", ["gpu_metrics", "current_compute_partition"])
 def test_it_returns_names_the_gpu_and_piles_up_nothing(health, node, file):
-    path = (node.path / PCI / GPU / file).resolve()
-    node.control("stall", f"{PCI}/{GPU}/{file}", STALL_MS)
+    path = node.stall(f"{PCI}/{GPU}/{file}")
     first = health(node, "unknown", *LIMIT)
     assert f"{GPU} did not answer within 2 s" in first["reason"]
     assert {tuple(gpus) for _, gpus in first.troubles().values()} == {(GPU,)}
@@ -48,34 +43,42 @@ def test_it_returns_names_the_gpu_and_piles_up_nothing(health, node, file):
         assert f"{GPU} did not answer an earlier check, whose pid {stuck} " in health(node, "unknown", *LIMIT)["reason"]
         assert readers(path) == [stuck]
 
-    node.control("clear")
+    node.mount.control("clear")
     health(node, "pass")
     assert readers(path) == []
 
 
+def test_a_topology_that_hangs_piles_up_nothing(health, node):
+    path = node.stall("sys/class/kfd/kfd/topology/generation_id")
+    assert "did not answer within 2 s" in health(node, "unknown", *LIMIT)["reason"]
+    [stuck] = readers(path)
+    assert f"pid {stuck} is still stuck" in health(node, "unknown", *LIMIT)["reason"]
+    assert readers(path) == [stuck]
+
+
 def test_what_was_read_before_the_hang_and_the_other_gpus_still_count(health, node, tmp_path):
-    node.control("fault", "ue", GPU, 1)
-    node.control("fault", "hot", GPUS[2], 110)
-    node.control("stall", f"{PCI}/{GPU}/gpu_metrics", STALL_MS)
+    node.put(f"{PCI}/{GPU}/ras/aca_umc", "ue: 1\nce: 0\nde: 0\n")
+    node.put(f"{PCI}/{GPUS[2]}/hwmon/hwmon2/temp2_input", "110000\n")
+    node.stall(METRICS)
     report = health(node, "fail", *LIMIT, "--save-baseline", tmp_path / "baseline")
     assert (report.troubles()["ras"], report.troubles()["thermal"]) == (("fail", [GPU]), ("fail", [GPUS[2]]))
     assert report.warnings("baseline_not_saved") and not (tmp_path / "baseline").exists()
 
 
 def test_a_stuck_probe_holds_none_of_the_callers_pipes(build, node):
-    node.control("stall", f"{PCI}/{GPU}/gpu_metrics", STALL_MS)
+    node.stall(METRICS)
     result = subprocess.run(["sh", "-c", 'exec "$@" 3>&1', "sh", build / "xcdctl", "health", "--sysroot", node.path,
                              *LIMIT], capture_output=True, text=True, timeout=60, check=False)
     assert result.returncode == 3 and re.match(f"driver unknown: {GPU} did not answer", result.stdout)
 
 
 def test_a_slow_gpu_is_waited_for(health, node):
-    node.control("stall", f"{PCI}/{GPU}/gpu_metrics", 300)
+    node.stall(METRICS, 300)
     health(node, "pass")
 
 
 def test_checks_side_by_side_do_not_take_each_other_for_stuck(build, node):
-    node.control("stall", f"{PCI}/{GPU}/gpu_metrics", 200)
+    node.stall(METRICS, 200)
     runs = []
     for _ in range(3):
         runs.append(subprocess.Popen([build / "xcdctl", "health", "--sysroot", node.path], stdout=subprocess.DEVNULL))
@@ -84,11 +87,11 @@ def test_checks_side_by_side_do_not_take_each_other_for_stuck(build, node):
 
 
 def test_a_slurm_conf_that_hangs_blinds_nothing(health, node):
-    node.control("put", "etc/slurm/slurm.conf", "NodeName=n1 Gres=gpu:3\\n")
-    node.control("stall", "etc/slurm/slurm.conf", STALL_MS)
+    node.mount.control("put", "etc/slurm/slurm.conf", "NodeName=n1 Gres=gpu:3\\n")
+    node.stall("etc/slurm/slurm.conf")
     assert health(node, "pass", *LIMIT).warnings("slurm_count_unknown") == ["slurm.conf did not answer within 2 s"]
 
 
 def test_doctor_blames_the_driver(doctor, node):
-    node.control("stall", f"{PCI}/{GPU}/current_compute_partition", STALL_MS)
+    node.stall(f"{PCI}/{GPU}/current_compute_partition")
     assert doctor(node, "unknown", *LIMIT).troubles() == {"driver": ("unknown", [GPU])}

@@ -66,12 +66,9 @@ def test_somebody_elses_reason_is_kept(slurm_check, node, state):
     assert slurm_check(state=f"State={state} Weight=1 Reason=new fans") is None
 
 
-def test_a_hang_drains_at_once(slurm_check, node):
-    node.control("stall", f"{PCI}/{GPU}/gpu_metrics", 600_000)
-    try:
-        assert f"{GPU} did not answer within 2 s" in slurm_check("--timeout 2")
-    finally:
-        node.control("clear")
+def test_a_hang_drains_at_once(root, build, stalling_node, tmp_path):
+    stalling_node.stall(f"{PCI}/{GPU}/gpu_metrics")
+    assert f"{GPU} did not answer within 2 s" in SlurmCheck(root, build, stalling_node, tmp_path)("--timeout 2")
 
 
 def test_a_check_that_stays_blind_drains(slurm_check, node):
