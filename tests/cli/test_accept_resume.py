@@ -131,8 +131,7 @@ def test_a_change_of_selection_cannot_leave_stale_evidence(trial):
     assert "dmesg would cover only a part" in refusal("--skip", "dmesg")
     trial.reboot()
     assert "cmdline would cover only a part" in refusal("--skip", "cmdline")
-    trial.run(*SELECTION, "--resume", "--skip", "rvs.iet")
-    assert verdicts(trial.judge(trial.out))["rvs.iet"] == "unknown"
+    assert verdicts(trial.run(*SELECTION, "--resume", "--skip", "rvs.iet", status=3))["dmesg"] == "unknown"
 
 
 def test_resuming_is_no_way_to_try_until_a_test_passes(trial):
