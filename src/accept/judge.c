@@ -52,17 +52,22 @@ double judgement_margin(const struct check *check)
 	       check->limit;
 }
 
-/* The first fact that names a model other than this one, which may be NULL. */
-static const struct fact *other_model(const struct judge *judge, const struct xcd_model *model)
+/* The first model that a log names other than `known`, which may be NULL. */
+static const struct xcd_model *other_model(const struct judge *judge, const struct xcd_model *known,
+					   struct place *place)
 {
 	struct fact_cursor cursor = { 0 };
-	const struct fact *fact;
 
-	do
-		fact = judge_next_fact(judge, FACT_MODEL, &cursor);
-	while (fact && (!model_of_pci_id((unsigned)fact->number) ||
-			(model && model_has_pci_id(model, (unsigned)fact->number))));
-	return fact;
+	for (const struct fact *fact; (fact = judge_next_fact(judge, FACT_MODEL, &cursor));) {
+		unsigned id = (unsigned)fact->number;
+		const struct xcd_model *model = known && model_has_pci_id(known, id) ? NULL : model_of_pci_id(id);
+
+		if (model) {
+			*place = fact->place;
+			return model;
+		}
+	}
+	return NULL;
 }
 
 static int choose_model(const struct judge *judge, const struct xcd_model **model, struct xcd_error *error)
@@ -73,23 +78,24 @@ static int choose_model(const struct judge *judge, const struct xcd_model **mode
 	if (judge->manifest && judge->manifest->model)
 		return xcd_model_find(judge->manifest->model, model, error);
 
-	const struct fact *first = other_model(judge, NULL);
-	if (!first)
+	struct place first;
+	*model = other_model(judge, NULL, &first);
+	if (!*model)
 		return xcd_fail(error, -ENODATA, "no log names the model of the GPUs; give it with --gpu-model");
-	*model = model_of_pci_id((unsigned)first->number);
 
-	const struct fact *second = other_model(judge, *model);
-	if (second)
+	struct place second;
+	const struct xcd_model *other = other_model(judge, *model, &second);
+	if (other)
 		return xcd_fail(error, -ENODATA, "%s names %s, but %s names %s; judge one node, or give --gpu-model",
-				first->place.file, (*model)->name, second->place.file,
-				model_of_pci_id((unsigned)second->number)->name);
+				first.file, (*model)->name, second.file, other->name);
 	return 0;
 }
 
 static void take_stock(const struct judge *judge, struct judgement *judgement)
 {
 	const struct xcd_model *model = judgement->criteria->model;
-	const struct fact *other = other_model(judge, model);
+	struct place place;
+	const struct xcd_model *other = other_model(judge, model, &place);
 	const struct manifest *manifest = judge->manifest;
 
 	if (manifest && (manifest->synthetic || xcd_equal(manifest->source ?: "", "simulated")))
@@ -98,8 +104,7 @@ static void take_stock(const struct judge *judge, struct judgement *judgement)
 			 manifest->synthetic ? "synthetic" : "of a simulated node");
 	if (other)
 		xcd_warn(&judgement->warnings, "other_model", "%s:%zu names %s, but the criteria are those of %s",
-			 other->place.file, other->place.line, model_of_pci_id((unsigned)other->number)->name,
-			 model->name);
+			 place.file, place.line, other->name, model->name);
 	for (size_t i = 0; i < judge->log_count; i++)
 		judgement->log_count += judge->logs[i]->tools != 0;
 }
@@ -118,12 +123,13 @@ static void warn_of_strangers(const struct judge *judge, struct xcd_warnings *wa
 
 int judge_finish(struct judge *judge, struct judgement **result, struct xcd_error *error)
 {
-	const struct criteria *criteria = NULL;
+	const struct criteria *criteria;
 	const struct xcd_model *model;
 
 	int status = choose_model(judge, &model, error);
-	if (status == 0)
-		status = rulebook_criteria(judge->rulebook, model, &criteria, error);
+	if (status < 0)
+		return status;
+	status = rulebook_criteria(judge->rulebook, model, &criteria, error);
 	if (status < 0)
 		return status;
 

@@ -9,14 +9,14 @@ static bool (*const readers[])(struct log *log, const char *line) = {
 	[TOOL_RCCL] = read_rccl,       [TOOL_ROCBLAS] = read_rocblas,	[TOOL_BABELSTREAM] = read_babelstream,
 };
 
-/* Removes colour codes, window titles, byte order marks and NULs, and makes a newline of a lone CR. */
+/* Removes colour codes, window titles, byte order marks and NULs. Mends a lone CR and a no-break space. */
 static size_t clean(char *data, size_t size)
 {
 	const char *end = data + size;
 	char *to = data;
 
 	if (!memchr(data, '\033', size) && !memchr(data, '\r', size) && !memchr(data, '\0', size) &&
-	    !memchr(data, '\xef', size))
+	    !memchr(data, '\xef', size) && !memchr(data, '\xa0', size))
 		return size;
 
 	/* The data ends in a newline, at which each look ahead stops. */
@@ -30,6 +30,9 @@ static size_t clean(char *data, size_t size)
 				from++;
 		} else if (from[0] == '\xef' && from[1] == '\xbb' && from[2] == '\xbf') {
 			from += 2;
+		} else if (from[0] == '\xc2' && from[1] == '\xa0') {
+			*to++ = ' ';
+			from++;
 		} else if (from[0] == '\r') {
 			if (from[1] != '\n' && from[1] != '\r')
 				*to++ = '\n';

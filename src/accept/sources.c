@@ -88,7 +88,7 @@ static int read_manifest(struct judge *judge, struct stream *stream, struct xcd_
 	status = status ?: input_decode(stream->name, &text, &size, error);
 	status = status ?: limit_json(stream->name, text, error);
 	status = status ?: manifest_parse(stream->name, text, &judge->manifest, error);
-	if (status < 0)
+	if (status != 0)
 		return status;
 
 	judge->manifest_path = xstrdup(stream->name);

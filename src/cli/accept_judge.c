@@ -30,7 +30,7 @@ static int run(struct cli *cli)
 	int status = judging_rulebook(cli, &judging, &rulebook);
 	if (status == 0)
 		status = judge_operands(cli, rulebook, &judgement);
-	if (status < 0)
+	if (status != 0)
 		return status;
 
 	xcd_warnings_merge(&cli->warnings, &judgement->warnings);

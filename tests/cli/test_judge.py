@@ -93,7 +93,7 @@ def test_other_models_mean_other_numbers(judge, log_folder, healthy_logs, site):
     assert mi250["transferbench.p2p.bi"]["value"] == 2 * cell("transferbench.p2p.log", r"BiDir.* (\S+)$")
     assert mi250.warnings("other_model")
     mi210 = judge(folder, "--gpu-model", "MI210", *site("gpus: 8"))
-    totals = [float(line.split()[-2]) for line in healthy_logs["transferbench.a2a.log"].splitlines() if line[:3] == "GPU"]
+    totals = map(float, re.findall(r"^GPU.* (\S+) +\S+$", healthy_logs["transferbench.a2a.log"], re.MULTILINE))
     assert mi210["transferbench.a2a"]["value"] == pytest.approx(min(totals))
     assert mi210["rccl.allreduce"]["value"] == cell("rccl.allreduce.log", r"Avg bus bandwidth +: (\S+)")
 
@@ -164,7 +164,8 @@ def test_what_mi300a_asks_of_the_kernel(one):
                 "/sys/module/amdttm/parameters/pages_limit:134217728\n/sys/firmware/acpi/tables/APIC\n")
     for check, text, verdict in [
         ("tuning", settings, "pass"), ("tuning", settings.replace(":20", ":0"), "fail"),
-        ("tuning", settings.replace("134217728", "33554432"), "fail"), ("tuning", settings.replace("APIC", "IVRS"), "fail"),
+        ("tuning", settings.replace("134217728", "33554432"), "fail"),
+        ("tuning", settings.replace("APIC", "IVRS"), "fail"),
         ("tuning", settings.split("\n", 1)[1], "unknown"),
         ("kernel", "Linux n1 5.15.0-101-generic #111 SMP", "fail"), ("kernel", "6.8.0-60-generic", "pass"),
     ]:
@@ -219,7 +220,8 @@ def test_a_program_that_the_shell_did_not_find(one):
 def test_memory_errors_that_rvs_plays_down(one, healthy_logs):
     log = healthy_logs["rvs.mem.log"]
     assert one("rvs.mem", log + "[INFO  ] [4000.1] [action_1] mem Number of errors :3\n")["verdict"] == "fail"
-    assert one("rvs.mem", re.sub(".*Test 4 : PASS\n", "", log, count=1))["message"] == "test 4 says PASS for 7 of 8 GPUs"
+    silent = re.sub(".*Test 4 : PASS\n", "", log, count=1)
+    assert one("rvs.mem", silent)["message"] == "test 4 says PASS for 7 of 8 GPUs"
 
 
 def test_a_target_of_zero_proves_nothing(one, healthy_logs):
@@ -300,10 +302,12 @@ def test_our_tolerance_gives_way_to_the_sites(judge, site):
 
 
 def test_the_table(xcdctl, log_folder):
-    folder = log_folder({"copy.txt": "Test 2:\nTransfer 00 | 48.158 GB/s | 1.3 ms | 67108864 bytes | G0 -> D0:1 -> G1\n"})
-    lines = xcdctl("accept", "judge", folder, *MI325X, "--only", "transferbench.example.2", status=1).stdout.splitlines()
+    check = "transferbench.example.2"
+    text = "Test 2:\nTransfer 00 | 48.158 GB/s | 1.3 ms | 67108864 bytes | G0 -> D0:1 -> G1\n"
+    result = xcdctl("accept", "judge", log_folder({"copy.txt": text}), *MI325X, "--only", check, status=1)
+    lines = result.stdout.splitlines()
     assert lines[0].split() == ["CHECK", "VERDICT", "VALUE", "LIMIT", "UNIT", "MARGIN", "EVIDENCE"]
-    assert lines[1].split() == ["transferbench.example.2", "fail", "48.158", ">=", "48.4", "GB/s", "-0.5%", "copy.txt:2"]
+    assert lines[1].split() == [check, "fail", "48.158", ">=", "48.4", "GB/s", "-0.5%", "copy.txt:2"]
     assert lines[-2:] == ["Not accepted, by the criteria for 8 x MI325X: 1 fail.",
                           "This covers a selection, not the node: only transferbench.example.2."]
 

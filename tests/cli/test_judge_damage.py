@@ -197,5 +197,5 @@ def test_garbled_logs_are_survived(xcdctl, log_folder, healthy_logs, chance):
                 start = chance.randrange(len(data) + 1)
                 data[start:start + chance.choice((0, 1, 5, 60))] = chance.choice(scraps)
         folder = log_folder({name: bytes(data) for name, data in logs.items()})
-        result = xcdctl("accept", "judge", folder, "--gpu-model", "MI325X", "--html", folder / "sheet.html", status=None)
+        result = xcdctl("accept", "judge", folder, "--gpu-model", "MI325X", "--html", folder / "a.html", status=None)
         assert result.returncode in (1, 2, 3)

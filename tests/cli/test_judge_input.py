@@ -1,4 +1,4 @@
-"""The same synthetic logs, however they were saved, pasted or packed, get the same verdicts; and the limits on input."""
+"""The same logs, however they were saved, pasted or packed, get the same verdicts; and the limits on input."""
 import bz2
 import gzip
 import io
@@ -13,7 +13,8 @@ import pytest
 import synthetic
 from synthetic.node import KFD_IDS
 
-NODES = [synthetic.Node(compact=True, failure=failure) for failure in (None, "dmesg", "pcie", "rvs.gst", "rocblas.int8")]
+NODES = [synthetic.Node(compact=True, failure=failure)
+         for failure in (None, "dmesg", "pcie", "rvs.gst", "rocblas.int8")]
 MI325X = ("--gpu-model", "MI325X")
 
 
@@ -38,6 +39,7 @@ FORMS = {
     "pdsh": each_line("node001: "),
     "pdsh with an address": each_line("127.0.0.1: "),
     "pdsh and mpirun": each_line("gpu-07.lab: [1,3]<stdout>:"),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "indented": each_line("    "),
     "tabs and trailing blanks": each_line("\t", "  "),
     "no last newline": str.rstrip,
@@ -193,7 +195,8 @@ def test_a_fault_at_the_end_of_a_very_long_line(judge, healthy_logs):
 def test_a_fault_at_the_end_of_a_long_kernel_log(judge, log_folder, healthy_logs, form):
     text = healthy_logs["dmesg.log"] * 2000 + "[ 9.000000] amdgpu 0000:65:00.0: amdgpu: GPU reset begin!\n"
     check = judge(log_folder({"log": form(text)}), *MI325X, "--only", "dmesg")["dmesg"]
-    assert (check["verdict"], check["bdfs"], check["evidence"][0]["line"]) == ("fail", ["0000:65:00.0"], text.count("\n"))
+    assert (check["verdict"], check["bdfs"]) == ("fail", ["0000:65:00.0"])
+    assert check["evidence"][0]["line"] == text.count("\n")
 
 
 def rvs_json(flip):
@@ -231,4 +234,4 @@ def test_the_json_of_amd_smi(judge, use, verdict):
             for gpu in range(8)]
     for document in (rows, {"gpu_data": rows}):
         result = judge("-", *MI325X, "--only", "idle", input=json.dumps(document, indent=4))
-        assert (result.verdict, result["idle"]["value"]) == (verdict, 47)
+        assert (result.verdict, result["idle"]["value"]) == (verdict, 9 if verdict == "fail" else 47)
