@@ -96,6 +96,9 @@ if cc.has_header('slurm/spank.h', required: get_option('slurm'))
     install_dir: get_option('libdir') / 'xcdctl')
 endif
 
+generate_help = [python, files('scripts/generate_help.py'), xcdctl]
+subdir('man')
+subdir('packaging')
 subdir('tests/unit')
 if get_option('fuzz')
   subdir('tests/fuzz')

@@ -1,0 +1,25 @@
+datadir = get_option('datadir')
+
+configure_file(
+  input: 'systemd/xcdctl-partition.service.in',
+  output: '@BASENAME@',
+  configuration: {
+    'bindir': get_option('prefix') / get_option('bindir'),
+  },
+  install_dir: 'lib/systemd/system')
+
+if meson.can_run_host_binaries()
+  foreach shell, place : {'bash': ['bash-completion/completions', 'xcdctl'], 'zsh': ['zsh/site-functions', '_xcdctl']}
+    custom_target(shell + '-completion',
+      input: 'completion/xcdctl.@0@.in'.format(shell),
+      output: place[1],
+      command: [generate_help, '@INPUT@'],
+      capture: true,
+      install: true,
+      install_dir: datadir / place[0])
+  endforeach
+endif
+
+install_data('../README.md', install_dir: datadir / 'doc/xcdctl')
+install_subdir('../docs', install_dir: datadir / 'doc/xcdctl')
+install_subdir('../examples', install_dir: datadir / 'doc/xcdctl')
