@@ -20,6 +20,8 @@ if meson.can_run_host_binaries()
   endforeach
 endif
 
+install_data('slurm/xcdctl-healthcheck', install_dir: datadir / 'xcdctl', install_mode: 'rwxr-xr-x')
+install_data('nhc/xcdctl.nhc', install_dir: datadir / 'xcdctl')
 install_data('../README.md', install_dir: datadir / 'doc/xcdctl')
 install_subdir('../docs', install_dir: datadir / 'doc/xcdctl')
 install_subdir('../examples', install_dir: datadir / 'doc/xcdctl')

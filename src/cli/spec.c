@@ -149,7 +149,7 @@ const struct command command_spec = {
 	.operands = "[MODEL...]",
 	.most_operands = ANY_NUMBER,
 	.summary = "look up the specifications of GPU models",
-	.description = "Lists all models, or shows the named ones side by side. A MODEL is a name, an LLVM target\n"
+	.description = "Lists all models, or shows the named ones side by side. A MODEL is a name, an LLVM target "
 		       "or a PCI id. Peaks are dense, and computed from CUs, clock and operations per clock.",
 	.examples = "xcdctl spec MI300X MI355X\n"
 		    "xcdctl spec MI300A --mode cpx\n"
