@@ -28,7 +28,7 @@ void margin_add(struct margin *margin, double y, const char *text)
 void margin_draw(struct margin *margin, struct svg_box area, FILE *stream)
 {
 	double edge = area.x + area.width;
-	double places[MOST_LABELS];
+	double places[MOST_LABELS] = { 0 };
 
 	/* Down from the top where they crowd, and then back up from the bottom if that went too far. */
 	for (size_t i = 0; i < margin->count; i++)
