@@ -1,0 +1,94 @@
+"""What a release stored still opens, whole. The samples in formats/ are synthetic, and are never rewritten."""
+import shutil
+import subprocess
+from pathlib import Path
+
+SAMPLES = Path(__file__).with_name("formats")
+FIRST, SECOND = "0000:02:00.0", "0001:02:00.0"
+
+
+def with_state(mount_sim, spec, sample, name):
+    node = mount_sim(spec)
+    (node.path / "run/xcdctl").mkdir(mode=0o755, exist_ok=True)
+    shutil.copyfile(SAMPLES / sample, node.path / "run/xcdctl" / name)
+    return node
+
+
+def test_every_sample_is_opened_here():
+    tests = Path(__file__).read_text() + (SAMPLES / "models-1.yaml").read_text()
+    assert [sample.name for sample in SAMPLES.iterdir() if sample.name not in tests] == []
+
+
+def test_snapshot_1(xcdctl):
+    """Of 2xMI300A in TPX."""
+    gpus = xcdctl.json("show", "--sysroot", SAMPLES / "snapshot-1.tar.gz")["gpus"]
+    assert [(gpu["bdf"], gpu["compute_mode"], gpu["numa_node"], [device["cus"] for device in gpu["devices"]])
+            for gpu in gpus] == [(FIRST, "TPX", 0, [76] * 3), (SECOND, "TPX", 1, [76] * 3)]
+    for command in ("health", "doctor"):
+        checks = xcdctl.json(command, "--sysroot", SAMPLES / "snapshot-1.tar.gz", status=None)["checks"]
+        assert {check["id"] for check in checks if check["verdict"] != "pass"} <= {"render", "permissions"}
+
+
+def test_acceptance_folder_1(xcdctl):
+    """Of a run in which GPU 5 was too slow in INT8."""
+    checks = xcdctl.json("accept", "judge", SAMPLES / "acceptance-1.tar.gz", status=1)["checks"]
+    assert len(checks) >= 31
+    assert {check["id"]: check["verdict"] for check in checks if check["verdict"] != "pass"} == {
+        "vendor": "unknown", "rocblas.int8": "fail"}
+
+
+def test_site_file_1(xcdctl):
+    document = xcdctl.json("accept", "judge", SAMPLES / "acceptance-1.tar.gz", "--site", SAMPLES / "site-1.yaml")
+    checks = {check["id"]: check for check in document["checks"]}
+    assert (checks["vendor"]["verdict"], checks["rocblas.int8"]["verdict"]) == ("pass", "waived")
+    assert (checks["transferbench.a2a"]["limit"], round(checks["rccl.allreduce"]["limit"], 2)) == (44, 300.96)
+
+
+def test_fleet_state_1(xcdctl, tmp_path):
+    """Of a node that has its verdict, so that no launcher is needed."""
+    shutil.unpack_archive(SAMPLES / "acceptance-1.tar.gz", tmp_path)
+    shutil.copyfile(SAMPLES / "fleet-state-1", tmp_path / "synthetic1/.fleet-state")
+    result = xcdctl("fleet", "run", "--via=clush", "--nodes=synthetic1", "--out", tmp_path, env={"PATH": "/none"},
+                    status=1)
+    assert "done before" in result.stderr and "rocblas.int8" in result.stdout
+
+
+def test_journal_1(xcdctl, mount_sim):
+    """Of a switch from SPX to CPX. The node has one GPU in each."""
+    node = mount_sim("2xMI300A")
+    xcdctl("partition", "set", "cpx", "--gpu", FIRST, "--sysroot", node.path)
+    shutil.copyfile(SAMPLES / "journal-1", node.path / "run/xcdctl/journal")
+    xcdctl("partition", "recover", "--sysroot", node.path)
+    assert set(node.modes().values()) == {"SPX/NPS1"}
+
+
+def test_job_record_1(xcdctl, mount_sim):
+    node = with_state(mount_sim, "2xMI300A:cpx", "job-1", "job-4711")
+    assert "4711" in xcdctl("partition", "set", "spx", "--gpu", SECOND, "--sysroot", node.path, status=4).stderr
+    xcdctl("partition", "set", "spx", "--gpu", FIRST, "--sysroot", node.path)
+    assert node.modes() == {FIRST: "SPX/NPS1", SECOND: "CPX/NPS1"}
+
+
+def test_owed_restores_1(xcdctl, mount_sim):
+    node = with_state(mount_sim, "2xMI300A:cpx", "owed-1", "owed")
+    xcdctl("partition", "recover", "--sysroot", node.path)
+    assert node.modes() == {FIRST: "CPX/NPS1", SECOND: "TPX/NPS1"}
+
+
+def test_baseline_1(xcdctl, build, tmp_path):
+    """Of an MI300X with two uncorrectable errors."""
+    subprocess.run([build / "xcdctl-sim", "export", "MI300X", tmp_path / "node"], check=True)
+    for errors, status in ((2, 0), (3, 1)):
+        (tmp_path / "node/sys/bus/pci/devices/0000:05:00.0/ras/umc_err_count").write_text(f"ue: {errors}\nce: 0\nde: 0\n")
+        xcdctl("health", "--sysroot", tmp_path / "node", "--baseline", SAMPLES / "baseline-1.json", status=status)
+
+
+def test_layout_file_1(xcdctl):
+    xcdctl("partition", "check", SAMPLES / "layouts-1.yaml", "--sim", "MI300X:cpx/nps4")
+    gpus = xcdctl.json("partition", "apply", SAMPLES / "layouts-1.yaml", "mixed", "--sim", "2xMI300A:cpx")["gpus"]
+    assert [gpu["compute_mode"] for gpu in gpus] == ["SPX", "TPX"]
+
+
+def test_models_file_1(xcdctl):
+    script = xcdctl("vllm", "plan", SAMPLES / "models-1.yaml", "--sim", "MI300X", "--emit", "compose").stdout
+    assert script.count("example/small") >= 3 and script.count("4096") == 3
