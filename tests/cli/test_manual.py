@@ -32,7 +32,7 @@ def shell(build, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     environment = {"PATH": f"{build}:{os.environ['PATH']}", "LC_ALL": "C.UTF-8", "HOME": str(tmp_path)}
     return lambda line: subprocess.run(["bash", "-c", line], cwd=tmp_path, env=environment, text=True, timeout=120,
-                                       stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+                                       stdin=subprocess.DEVNULL, capture_output=True)
 
 
 def test_the_comparison_can_fail():
@@ -42,12 +42,14 @@ def test_the_comparison_can_fail():
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")])
 def test_commands_print_what_the_page_shows(shell, page):
+    """A page may leave out what goes to standard error."""
     for block in blocks(page, "console"):
         for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", block):
-            printed = shell(command).stdout
-            without_messages = re.sub(r"(?m)^xcdctl: .*\n", "", printed)
-            if not shows(shown.rstrip(), printed) and not shows(shown.rstrip(), without_messages):
-                pytest.fail(f"$ {command}\n{printed}", pytrace=False)
+            result = shell(command)
+            messages = result.stderr.splitlines()
+            output = "\n".join(line for line in shown.rstrip().splitlines() if not line or line not in messages)
+            if not shows(output, result.stdout):
+                pytest.fail(f"$ {command}\n{result.stdout}{result.stderr}", pytrace=False)
 
 
 def test_other_examples_use_commands_and_options_that_exist(xcdctl):
@@ -69,7 +71,7 @@ def test_examples_in_help_that_need_no_node_or_file_work(xcdctl, shell):
     assert len(simulated) > 10
     for line in simulated:
         result = shell(line)
-        assert result.returncode in (0, 1, 3), f"{line}\n{result.stdout}"
+        assert result.returncode in (0, 1, 3), f"{line}\n{result.stderr}"
 
 
 @pytest.mark.parametrize("page", PAGES)

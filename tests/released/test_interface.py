@@ -38,7 +38,7 @@ accept plan --sim 8xMI325X
 accept run --sysroot node --tools tools --out run --only rccl
 accept judge examples/mi325x-node --site examples/site.yaml
 accept judge examples/mi325x-node
-fleet run --via clush --launcher-option=--worker=exec --nodes n1 --out runs --sim 8xMI325X --only gpus --work-dir work
+fleet run --via clush --launcher-option=--worker=exec --nodes n1 --out runs --sim 8xMI325X --only driver --work-dir work
 fleet report fleet --skip vendor
 health --sim 2xMI300X
 doctor --sim 8xMI300X:cpx,bmc
