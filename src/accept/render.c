@@ -101,13 +101,24 @@ static void print_findings(const struct checks *checks, enum verdict verdict, co
 	}
 }
 
-static void print_adjustments(const struct criteria *criteria, FILE *stream)
+void adjustments_print(const struct adjustment *items, size_t count, FILE *stream)
 {
-	for (size_t i = 0; i < criteria->adjustment_count; i++) {
-		const struct adjustment *item = &criteria->adjustments[i];
+	for (size_t i = 0; i < count; i++)
+		fprintf(stream, "%s  %s: %s %s, %s\n", i ? "" : "\nAdjustments:\n", items[i].id,
+			items[i].ours ? "xcdctl's" : "the site's", items[i].kind, items[i].text);
+}
 
-		fprintf(stream, "%s  %s: %s %s, %s\n", i ? "" : "\nAdjustments:\n", item->id,
-			item->ours ? "xcdctl's" : "the site's", item->kind, item->text);
+void adjustments_describe(const struct adjustment *items, size_t count, json_object *document)
+{
+	json_object *list = json_add_array(document, "adjustments");
+
+	for (size_t i = 0; i < count; i++) {
+		json_object *object = json_add_object(list, NULL);
+
+		json_add_text(object, "id", items[i].id);
+		json_add_text(object, "kind", items[i].kind);
+		json_add_text(object, "by", items[i].ours ? "xcdctl" : "site");
+		json_add_text(object, "text", items[i].text);
 	}
 }
 
@@ -138,7 +149,7 @@ static void print_verdict(const struct judgement *judgement, FILE *stream)
 void judgement_print(const struct judgement *judgement, FILE *stream)
 {
 	print_table(judgement, stream);
-	print_adjustments(judgement->criteria, stream);
+	adjustments_print(judgement->criteria->adjustments, judgement->criteria->adjustment_count, stream);
 	print_findings(&judgement->checks, VERDICT_WAIVED, "Waived", stream);
 	print_findings(&judgement->checks, VERDICT_UNKNOWN, "Unknown", stream);
 	print_findings(&judgement->checks, VERDICT_FAIL, "Failed", stream);
@@ -149,7 +160,6 @@ static void describe_criteria(const struct judgement *judgement, json_object *do
 {
 	const struct criteria *criteria = judgement->criteria;
 	json_object *checks = json_object_object_get(document, "checks");
-	json_object *adjustments = json_add_array(document, "adjustments");
 
 	for (size_t i = 0; i < criteria->count; i++) {
 		json_object *object = json_object_array_get_idx(checks, i);
@@ -159,14 +169,7 @@ static void describe_criteria(const struct judgement *judgement, json_object *do
 		json_add_number(object, "margin_percent", judgement_margin(judgement->checks.items[i]));
 		json_add_text(object, "source", criteria->items[i].source);
 	}
-	for (size_t i = 0; i < criteria->adjustment_count; i++) {
-		json_object *object = json_add_object(adjustments, NULL);
-
-		json_add_text(object, "id", criteria->adjustments[i].id);
-		json_add_text(object, "kind", criteria->adjustments[i].kind);
-		json_add_text(object, "by", criteria->adjustments[i].ours ? "xcdctl" : "site");
-		json_add_text(object, "text", criteria->adjustments[i].text);
-	}
+	adjustments_describe(criteria->adjustments, criteria->adjustment_count, document);
 }
 
 void judgement_describe(const struct judgement *judgement, json_object *document)

@@ -8,3 +8,7 @@
 /* Neither shows the warnings: merge those into the command's. */
 void judgement_print(const struct judgement *judgement, FILE *stream);
 void judgement_describe(const struct judgement *judgement, json_object *document);
+
+/* Parts of those, for a report on many nodes. */
+void adjustments_print(const struct adjustment *items, size_t count, FILE *stream);
+void adjustments_describe(const struct adjustment *items, size_t count, json_object *document);

@@ -87,7 +87,7 @@ static int run(struct cli *cli)
 	if (cli->json) {
 		roofline_describe(&runs.rooflines[0], cli->json);
 
-		json_object *others = json_add_array(cli->json, "compared");
+		json_object *others = json_add_array(cli->json, "comparisons");
 		for (size_t i = 1; i < runs.count; i++)
 			roofline_describe(&runs.rooflines[i], json_add_object(others, NULL));
 		return EXIT_YES;

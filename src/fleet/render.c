@@ -2,6 +2,7 @@
 /* The fleet on one screen. What does not fit is in the JSON, the CSV and the page. */
 #include "fleet/render.h"
 
+#include "accept/render.h"
 #include "core/base/text.h"
 #include "fleet/summary.h"
 #include "support/render/table.h"
@@ -108,7 +109,8 @@ static void print_drift(const struct fleet *fleet, FILE *stream)
 
 void fleet_print(const struct fleet *fleet, const struct selection *selection, FILE *stream)
 {
-	AUTO_STRINGS struct xcd_strings adjustments = { 0 };
+	size_t count;
+	AUTO_FREE struct adjustment *adjustments = fleet_adjustments(fleet, &count);
 	char selected[512];
 
 	print_outcome(fleet, VERDICT_PASS, stream);
@@ -120,9 +122,5 @@ void fleet_print(const struct fleet *fleet, const struct selection *selection, F
 	selection_text(selection, selected, sizeof(selected));
 	if (*selected)
 		fprintf(stream, "\nThe verdicts cover a selection: %s.\n", selected);
-	fleet_adjustments(fleet, &adjustments);
-	for (size_t i = 0; i < adjustments.count; i++) {
-		xcd_make_printable(adjustments.items[i]);
-		fprintf(stream, "%s  %s\n", i ? "" : "\nChanged from AMD's criteria:\n", adjustments.items[i]);
-	}
+	adjustments_print(adjustments, count, stream);
 }

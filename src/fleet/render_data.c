@@ -2,6 +2,7 @@
 /* The fleet for programs and spreadsheets. */
 #include <math.h>
 
+#include "accept/render.h"
 #include "core/base/text.h"
 #include "fleet/render.h"
 #include "fleet/summary.h"
@@ -52,7 +53,8 @@ static void describe_drift(const struct drift *drift, json_object *object)
 
 void fleet_describe(const struct fleet *fleet, json_object *document)
 {
-	AUTO_STRINGS struct xcd_strings adjustments = { 0 };
+	size_t count;
+	AUTO_FREE struct adjustment *adjustments = fleet_adjustments(fleet, &count);
 
 	json_add_text(document, "verdict", verdict_name(fleet->verdict));
 
@@ -68,10 +70,7 @@ void fleet_describe(const struct fleet *fleet, json_object *document)
 	for (size_t i = 0; i < fleet->drift_count; i++)
 		describe_drift(&fleet->drifts[i], json_add_object(list, NULL));
 
-	list = json_add_array(document, "changed_criteria");
-	fleet_adjustments(fleet, &adjustments);
-	for (size_t i = 0; i < adjustments.count; i++)
-		json_add_text(list, NULL, adjustments.items[i]);
+	adjustments_describe(adjustments, count, document);
 }
 
 static void write_heading(struct csv *csv, const struct xcd_strings *ids)

@@ -2,6 +2,7 @@
 /* The fleet as one page: the answer, a distribution for each benchmark, and a grid of nodes and checks. */
 #include <math.h>
 
+#include "accept/report/report.h"
 #include "core/base/text.h"
 #include "fleet/render.h"
 #include "fleet/summary.h"
@@ -230,7 +231,8 @@ static void write_grid(const struct fleet *fleet, FILE *stream)
 void fleet_write_html(const struct fleet *fleet, const struct selection *selection, const struct xcd_warnings *warnings,
 		      FILE *stream)
 {
-	AUTO_STRINGS struct xcd_strings adjustments = { 0 };
+	size_t count;
+	AUTO_FREE struct adjustment *adjustments = fleet_adjustments(fleet, &count);
 	char selected[512];
 
 	html_begin(stream, "Fleet report", style);
@@ -246,11 +248,9 @@ void fleet_write_html(const struct fleet *fleet, const struct selection *selecti
 	write_outcome(fleet, VERDICT_FAIL, stream);
 	write_outcome(fleet, VERDICT_UNKNOWN, stream);
 	fputs("</table>\n", stream);
-	fleet_adjustments(fleet, &adjustments);
-	for (size_t i = 0; i < adjustments.count; i++)
-		markup(stream, "<div class=note>%s</div>\n", adjustments.items[i]);
 
 	write_comparison(fleet, stream);
+	report_adjustments(adjustments, count, stream);
 	write_distributions(fleet, stream);
 	write_grid(fleet, stream);
 	html_end(stream);

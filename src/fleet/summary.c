@@ -127,20 +127,24 @@ void fleet_check_ids(const struct fleet *fleet, struct xcd_strings *ids)
 	}
 }
 
-void fleet_adjustments(const struct fleet *fleet, struct xcd_strings *texts)
+struct adjustment *fleet_adjustments(const struct fleet *fleet, size_t *count)
 {
+	AUTO_NAMES struct names seen = { 0 };
+	struct adjustment *items = NULL;
+
+	*count = 0;
 	for (size_t i = 0; i < fleet->node_count; i++) {
 		const struct criteria *criteria = fleet->nodes[i].criteria;
 
 		for (size_t j = 0; starts_model(fleet, i) && j < criteria->adjustment_count; j++) {
-			const struct adjustment *adjustment = &criteria->adjustments[j];
-			AUTO_FREE char *text = xasprintf("%s: %s (%s)", adjustment->id, adjustment->text,
-							 adjustment->ours ? "xcdctl" : "site file");
+			const struct adjustment *item = &criteria->adjustments[j];
+			AUTO_FREE char *key = xasprintf("%s %s %s", item->id, item->kind, item->text);
 
-			if (!xcd_strings_contain(texts, text))
-				xstrings_add(texts, text);
+			if (names_add(&seen, span_of(key)) == *count)
+				*APPEND(items, *count) = *item;
 		}
 	}
+	return items;
 }
 
 static bool has_word(const char *text, const char *word)

@@ -33,8 +33,8 @@ struct laggard *fleet_laggards(const struct fleet *fleet, size_t *count);
 /* Every check that any node has, in the guide's order. */
 void fleet_check_ids(const struct fleet *fleet, struct xcd_strings *ids);
 
-/* What the site file and our own tolerances change, each once. */
-void fleet_adjustments(const struct fleet *fleet, struct xcd_strings *texts);
+/* What the site file and our own tolerances change, each once. The caller frees the array, but not its texts. */
+struct adjustment *fleet_adjustments(const struct fleet *fleet, size_t *count);
 
 /* "6.4.1, not 7.0.2"; for a list of words, only those that differ. The caller frees it. */
 char *drift_text(const struct drift *drift);

@@ -128,15 +128,15 @@ static void write_checks(const struct judgement *judgement, FILE *stream)
 	fputs("</table>\n", stream);
 }
 
-static void write_adjustments(const struct criteria *criteria, FILE *stream)
+void report_adjustments(const struct adjustment *items, size_t count, FILE *stream)
 {
-	if (criteria->adjustment_count == 0)
+	if (count == 0)
 		return;
 	fputs("<h2>Adjustments and attestations</h2>\n<table class=\"wide\">\n"
 	      "<thead><tr><th>Check</th><th>Kind</th><th>By</th><th>What</th></tr></thead>\n",
 	      stream);
-	for (size_t i = 0; i < criteria->adjustment_count; i++) {
-		const struct adjustment *item = &criteria->adjustments[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct adjustment *item = &items[i];
 
 		markup(stream,
 		       "<tr><td class=\"word\">%s</td><td class=\"word\">%s</td>"
@@ -165,7 +165,7 @@ void report_html(const struct judgement *judgement, const char *node, FILE *stre
 	write_findings(&judgement->checks, VERDICT_UNKNOWN, "What is not known", stream);
 	report_warnings(&judgement->warnings, deserves_attention, "Warnings", stream);
 	write_checks(judgement, stream);
-	write_adjustments(judgement->criteria, stream);
+	report_adjustments(judgement->criteria->adjustments, judgement->criteria->adjustment_count, stream);
 	report_heat_maps(judgement, stream);
 	report_gpus(judgement, stream);
 	fputs("<section><h2>Sign-off</h2>\n"

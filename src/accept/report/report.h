@@ -10,6 +10,9 @@
 void report_html(const struct judgement *judgement, const char *node, FILE *stream);
 void report_junit(const struct judgement *judgement, const char *node, FILE *stream);
 
+/* One section of the sheet. */
+void report_adjustments(const struct adjustment *items, size_t count, FILE *stream);
+
 /* Writes each file whose path is not NULL, whole or not at all. */
 int report_save(const struct judgement *judgement, const char *node, const char *html_path, const char *junit_path,
 		struct xcd_error *error);

@@ -99,7 +99,7 @@ static void describe_point(const struct roofline_point *point, json_object *obje
 	for (size_t level = 0; level < KERNEL_LEVELS; level++)
 		json_add_number(intensity, level_keys[level], point->intensity[level]);
 	json_add_text(object, "nearest_ceiling", point->nearest ? point->nearest->name : NULL);
-	json_add_number(object, "pct_of_nearest_ceiling", point->nearest ? 100 * point->share_of_nearest : NAN);
+	json_add_number(object, "nearest_ceiling_percent", point->nearest ? 100 * point->share_of_nearest : NAN);
 }
 
 void roofline_describe(const struct roofline *roofline, json_object *object)
