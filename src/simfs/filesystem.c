@@ -10,6 +10,13 @@
 /* libfuse gives this name to an open file that has been unlinked or replaced. */
 #define HIDDEN_PREFIX ".fuse_hidden"
 
+/*
+ * The kernel keeps a name this long, which spares it a request for each folder on each of a scan's paths. A write can
+ * remove any name, so it returns only when all have expired; the kernel rounds up to its ticks of at most 10 ms.
+ */
+#define CACHE_MS 10
+#define EXPIRY_MS (CACHE_MS + 15)
+
 /* As in sysfs, a read from the start fixes the content that later reads continue. */
 struct reading {
 	char *data;
@@ -67,8 +74,8 @@ static struct reading *reading_of(const struct fuse_file_info *file)
 static void *start(struct fuse_conn_info *connection, struct fuse_config *config)
 {
 	connection->want &= ~FUSE_CAP_READDIRPLUS;
-	config->entry_timeout = 0;
-	config->attr_timeout = 0;
+	config->entry_timeout = CACHE_MS / 1000.0;
+	config->attr_timeout = CACHE_MS / 1000.0;
 	config->negative_timeout = 0;
 	config->direct_io = 1;
 	return server();
@@ -216,6 +223,7 @@ static int write_file(const char *path, const char *data, size_t size, off_t off
 	pause_unlocked(sim_begin_write(host, path));
 
 	int status = sim_finish_write(host, path, text);
+	pause_unlocked(EXPIRY_MS);
 	return status < 0 ? status : (int)size;
 }
 
