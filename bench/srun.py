@@ -34,7 +34,7 @@ def compare(cluster: Cluster, plugstacks: dict[str, str], options: list[str]) ->
     for name, samples in times.items():
         low, median, high = (1000 * quartile for quartile in statistics.quantiles(samples))
         print(f"{median:10.1f} ms  {name}  (median of {ROUNDS}; quartiles {low:.1f} and {high:.1f})")
-    ours, empty = map(statistics.median, times.values())
+    ours, empty = (statistics.median(samples) for samples in times.values())
     percent = 100 * (ours / empty - 1)
     met = percent < TARGET_PERCENT
     print(f"{percent:+10.1f} %   the target of under {TARGET_PERCENT} % is {'met' if met else 'MISSED'}")

@@ -77,9 +77,9 @@ def test_plain_jobs_get_their_own_gpus_after_an_undo_has_reordered_them(cluster)
         (["1.0"], "0", None), (["0.0"], "1", None)]
 
 
-def resume(cluster):
+def resume(cluster, *options):
     cluster.nodes[0].control("clear")
-    cluster.nodes[0].run("xcdctl", "--sysroot", cluster.sysroot, "partition", "recover")
+    cluster.nodes[0].run("xcdctl", "--sysroot", cluster.sysroot, "partition", "recover", *options)
     cluster.run("scontrol", "update", "node=n1", "state=resume", root=True)
 
 
@@ -102,6 +102,15 @@ def test_a_gpu_that_will_not_go_back_drains_the_node(cluster):
     wait_until_drained(cluster)
     assert "0000:02:00.0 accepted SPX/NPS1, but is in CPX/NPS1" in cluster.nodes[0].log()
     resume(cluster)
+
+
+@pytest.mark.parametrize("name", ["journal", "owed"])
+def test_a_state_that_cannot_be_read_drains_the_node(cluster, name):
+    cluster.nodes[0].run("sh", "-c", f"cd {cluster.sysroot}/run; umask 022; mkdir -p xcdctl; echo junk > xcdctl/{name}")
+    assert not probes(cluster.run("srun", *ON_N1, "--gres=gpu:1", "probe", status=1).stdout)
+    wait_until_drained(cluster)
+    assert f"/run/xcdctl/{name} is damaged at line 1" in cluster.nodes[0].log()
+    resume(cluster, "--discard")
 
 
 def test_a_write_that_hangs_drains_the_node_and_is_undone_when_it_ends(cluster):

@@ -104,6 +104,18 @@ def test_a_job_that_had_no_epilog_is_forgotten_by_the_next(cluster):
     assert (probe["modes"], probe["devices"]) == (["SPX", "SPX"], ["0.0"])
 
 
+def test_a_stale_and_damaged_record_keeps_jobs_off_shifted_indices(cluster):
+    node = cluster.nodes[0]
+    job = hold(cluster, *JOB)
+    cluster.set_plugin(None)
+    release(cluster, job)
+    cluster.set_plugin([])
+    (node.path / f"run/xcdctl/job-{job}").write_text("")
+    assert "0001:02:00.0 has another job's mode" in failure(cluster, *ON_N1, "--gres=gpu:1")
+    cluster.wait_until_idle()
+    node.run("xcdctl", "--sysroot", cluster.sysroot, "partition", "recover", "--forget-job", job)
+
+
 def test_a_damaged_record_stops_new_steps_and_not_the_restore(cluster):
     job = hold(cluster, *JOB, then="srun probe; echo status $?")
     (cluster.nodes[0].path / f"run/xcdctl/job-{job}").write_text("xcdctl-job 1\nstate ready\ngpu 0 00")

@@ -17,7 +17,7 @@ def submit(cluster, dice):
     options = [f"--nodes={dice.choice([1] * 15 + [2])}", *([f"--gres=gpu:{gpus}"] if gpus else []),
                *([f"--mi300-partition={mode}"] if mode else [])]
     script = dice.choice(["probe", "probe", "probe; exit 3", "probe; sleep 0.3; probe", "srun probe"])
-    return cluster.submit(script, *options), mode, gpus
+    return cluster.submit(script, *options), script, mode, gpus
 
 
 def states(cluster):
@@ -51,8 +51,8 @@ def test_soak(start_cluster):
     while len(asked) < JOBS:
         active, free = cluster.wait_for(room, "room in the queue")
         for _ in range(min(free, JOBS - len(asked))):
-            job, mode, gpus = submit(cluster, job_dice)
-            asked[job] = mode, gpus
+            job, *request = submit(cluster, job_dice)
+            asked[job] = request
             make_mischief(cluster, mischief_dice, active)
     cluster.wait_until_idle()
 
@@ -73,7 +73,7 @@ def test_soak(start_cluster):
     assert tally["ran"] > JOBS / 3 and min(tally[kind] for kind in ("cancelled", "busy", "impossible", "owed")) > 0
 
 
-def judge(job, state, output, mode, gpus):
+def judge(job, state, output, script, mode, gpus):
     report = f"job {job}, {state}, asked {mode} of {gpus} GPUs:\n{output}"
     for probe in probes(output):
         own = {int(device[0]) for device in probe["devices"]}
@@ -88,5 +88,5 @@ def judge(job, state, output, mode, gpus):
     if mode == "DPX" and gpus:
         assert state == "FAILED" and "DPX" in output and not probes(output), report
         return "impossible"
-    assert state in ("COMPLETED", "FAILED") and probes(output) and "error" not in output, report
+    assert state == ("FAILED" if "exit" in script else "COMPLETED") and probes(output), report
     return "ran"

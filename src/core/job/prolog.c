@@ -112,11 +112,10 @@ static int settle(struct prolog *prolog, bool isolated)
 	for (const struct xcd_goal *goal = owed->goals; !switches && goal < owed->goals + owed->count; goal++) {
 		if (xcd_job_names(job, goal->bdf) || (!isolated && xcd_request_find(&due, goal->bdf)))
 			xcd_request_add(&needed, goal->bdf, goal->mode);
-		else if (job->unmapped)
-			return xcd_fail(
-				prolog->error, -EBUSY,
-				"%s has another job's mode, and gres.conf does not tell which GPUs are this job's",
-				goal->bdf);
+		else if (!isolated)
+			return xcd_fail(prolog->error, -EBUSY,
+					"%s has another job's mode, which would shift this job's device numbers",
+					goal->bdf);
 	}
 
 	int status = xcd_restore(&prolog->change, &prolog->ledger, &needed, prolog->error);
@@ -189,6 +188,8 @@ static int prepare_gpus(struct prolog *prolog)
 	AUTO_NODE struct xcd_node *node = NULL;
 
 	int status = xcd_ledger_load(host, &prolog->ledger, prolog->error) ?: forget_stale_jobs(prolog);
+	if (status == -EBADMSG)
+		return -ENOTRECOVERABLE;
 	if (status == 0)
 		status = xcd_job_recover(&prolog->change, &prolog->ledger, prolog->error);
 	/* Most jobs end here, without a word to the driver. */

@@ -52,15 +52,17 @@ int xcd_job_recover(struct xcd_switch *change, const struct xcd_ledger *ledger, 
 	struct xcd_plan journal;
 	bool all_owed = true;
 
-	int status = xcd_journal_load(change->host, &journal, error);
-	if (status < 0 || journal.count == 0 || xcd_plan_changes_memory(&journal))
-		return status;
+	if (xcd_journal_load(change->host, &journal, error) < 0)
+		return -ENOTRECOVERABLE;
+	if (journal.count == 0 || xcd_plan_changes_memory(&journal))
+		return 0;
 
 	for (const struct xcd_step *step = journal.steps; step < journal.steps + journal.count; step++) {
 		xcd_request_add(&gpus, step->bdf, step->from);
 		all_owed &= xcd_ledger_owed_mode(ledger, step->bdf) != XCD_COMPUTE_UNKNOWN;
 	}
-	status = xcd_partition_recover(change, &recovery, error);
+
+	int status = xcd_partition_recover(change, &recovery, error);
 	if (status == -ENOTRECOVERABLE && !all_owed)
 		return gpus_work(change->host, &gpus) ? -EBUSY : status;
 
