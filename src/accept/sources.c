@@ -162,20 +162,16 @@ static int read_member(struct judge *judge, struct stream *member, int64_t size,
 	return status;
 }
 
-static int read_packed(struct judge *judge, struct stream *stream, const struct step *step, int depth,
-		       struct xcd_error *error)
+static int read_entries(struct judge *judge, const struct unpacker *unpacker, const struct step *step, int depth,
+			struct xcd_error *error)
 {
 	AUTO(waiting_room_clear) struct waiting_room room = { 0 };
-	AUTO_FREE char *block = xreallocarray(NULL, BLOCK_SIZE, 1);
-	AUTO_ARCHIVE struct archive *archive = NULL;
+	const struct stream *stream = unpacker->stream;
+	struct archive *archive = unpacker->archive;
 	struct archive_entry *entry;
 	uint64_t unpacked = 0;
+	int status = 0;
 
-	if (depth > DEEPEST_PACKING)
-		return xcd_fail(error, -EFBIG, "%s is packed more than %d deep", stream->name, DEEPEST_PACKING);
-	stream->block = block;
-
-	int status = stream_unpack(stream, &archive, error);
 	while (status == 0) {
 		int outcome = archive_read_next_header(archive, &entry);
 
@@ -199,6 +195,19 @@ static int read_packed(struct judge *judge, struct stream *stream, const struct 
 				     &room, depth, error);
 	}
 	return status;
+}
+
+static int read_packed(struct judge *judge, struct stream *stream, const struct step *step, int depth,
+		       struct xcd_error *error)
+{
+	AUTO_UNPACKER struct unpacker unpacker = { 0 };
+
+	if (depth > DEEPEST_PACKING)
+		return xcd_fail(error, -EFBIG, "%s is packed more than %d deep", stream->name, DEEPEST_PACKING);
+
+	int status = unpacker_open(&unpacker, stream, MOST_BYTES, error)
+			     ?: read_entries(judge, &unpacker, step, depth, error);
+	return unpacker_finish(&unpacker, status, error);
 }
 
 static bool is_utf16(const char *data, size_t size)

@@ -83,31 +83,61 @@ bool stream_is_packed(const char *data, size_t size)
 	return false;
 }
 
-static la_ssize_t supply(struct archive *archive, void *context, const void **data)
+static int read_packed_block(void *context, const void **data, size_t *size, struct xcd_error *error)
 {
-	struct stream *stream = context;
-	struct xcd_error error;
-	size_t size;
+	struct unpacker *unpacker = context;
 
-	*data = stream->block;
-	if (stream_read(stream, stream->block, BLOCK_SIZE, &size, &error) == 0)
-		return (la_ssize_t)size;
-	archive_set_error(archive, EIO, "%s", error.message);
-	return ARCHIVE_FATAL;
+	*data = unpacker->packed;
+	return stream_read(unpacker->stream, unpacker->packed, BLOCK_SIZE, size, error);
 }
 
-int stream_unpack(struct stream *stream, struct archive **archive, struct xcd_error *error)
+static la_ssize_t supply(UNUSED struct archive *archive, void *context, const void **data)
 {
-	*archive = must(archive_read_new());
-	archive_read_support_filter_gzip(*archive);
-	archive_read_support_filter_bzip2(*archive);
-	archive_read_support_filter_xz(*archive);
-	archive_read_support_filter_zstd(*archive);
-	archive_read_support_format_tar(*archive);
-	archive_read_support_format_zip_streamable(*archive);
-	archive_read_support_format_empty(*archive);
-	archive_read_support_format_raw(*archive);
-	if (archive_read_open(*archive, stream, NULL, supply, NULL) != ARCHIVE_OK)
-		return stream_unpack_error(stream->name, *archive, error);
+	struct unpacker *unpacker = context;
+	size_t size = 0;
+
+	*data = unpacker->block;
+	if (unpacker->status == 0 && unpacker->gzip)
+		unpacker->status = gzip_read(unpacker->gzip, unpacker->block, BLOCK_SIZE, &size, &unpacker->error);
+	else if (unpacker->status == 0)
+		unpacker->status = read_packed_block(unpacker, data, &size, &unpacker->error);
+	return unpacker->status < 0 ? ARCHIVE_FATAL : (la_ssize_t)size;
+}
+
+int unpacker_open(struct unpacker *unpacker, struct stream *stream, uint64_t limit, struct xcd_error *error)
+{
+	struct archive *archive = must(archive_read_new());
+
+	unpacker->archive = archive;
+	unpacker->stream = stream;
+	unpacker->packed = xreallocarray(NULL, BLOCK_SIZE, 1);
+	unpacker->block = xreallocarray(NULL, BLOCK_SIZE, 1);
+	if (gzip_has_mark(stream->data, stream->size))
+		unpacker->gzip = gzip_new(stream->name, limit, NULL, 0, read_packed_block, unpacker);
+
+	archive_read_support_filter_bzip2(archive);
+	archive_read_support_filter_xz(archive);
+	archive_read_support_filter_zstd(archive);
+	archive_read_support_format_tar(archive);
+	archive_read_support_format_zip_streamable(archive);
+	archive_read_support_format_empty(archive);
+	archive_read_support_format_raw(archive);
+	if (archive_read_open(archive, unpacker, NULL, supply, NULL) != ARCHIVE_OK)
+		return stream_unpack_error(stream->name, archive, error);
 	return 0;
+}
+
+int unpacker_finish(struct unpacker *unpacker, int status, struct xcd_error *error)
+{
+	if (unpacker->status < 0)
+		return xcd_fail(error, unpacker->status, "%s", unpacker->error.message);
+	return status == 0 && unpacker->gzip ? gzip_check_rest(unpacker->gzip, error) : status;
+}
+
+void unpacker_clear(struct unpacker *unpacker)
+{
+	archive_read_free(unpacker->archive);
+	gzip_free_at(&unpacker->gzip);
+	free(unpacker->packed);
+	free(unpacker->block);
 }

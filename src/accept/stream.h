@@ -4,7 +4,7 @@
 
 #include <archive.h>
 
-#include "core/base/error.h"
+#include "support/util/gzip.h"
 
 /* What is read at a time. A longer line is read in pieces. */
 #define BLOCK_SIZE (60 << 10)
@@ -15,7 +15,17 @@ struct stream {
 	struct archive *archive; /* likewise, or NULL */
 	const char *data;	 /* read first */
 	size_t size;
-	char *block; /* for stream_unpack */
+};
+
+/* Start from { 0 }. */
+struct unpacker {
+	struct archive *archive;
+	struct stream *stream;
+	struct gzip *gzip; /* between the two, or NULL */
+	char *packed;
+	char *block;
+	int status; /* of the first read that failed below the archive */
+	struct xcd_error error;
 };
 
 /* Fills the buffer unless the stream ends. */
@@ -27,9 +37,13 @@ int stream_read_all(struct stream *stream, size_t limit, char **data, size_t *si
 /* Whether data that starts so is compressed, or an archive. */
 bool stream_is_packed(const char *data, size_t size);
 
-/* A compressed file that is no archive has one entry, of the format ARCHIVE_FORMAT_RAW. Free `*archive` in any case. */
-int stream_unpack(struct stream *stream, struct archive **archive, struct xcd_error *error);
-int stream_unpack_error(const char *name, struct archive *archive, struct xcd_error *error);
+/* A compressed file that is no archive has one entry, of the format ARCHIVE_FORMAT_RAW. */
+int unpacker_open(struct unpacker *unpacker, struct stream *stream, uint64_t limit, struct xcd_error *error);
 
-DEFINE_RELEASE(struct archive, archive_read_free)
-#define AUTO_ARCHIVE AUTO(archive_read_free_at)
+/* Takes the status of reading the entries. Gives the failure that caused it, or one that only the checksum shows. */
+int unpacker_finish(struct unpacker *unpacker, int status, struct xcd_error *error);
+
+void unpacker_clear(struct unpacker *unpacker);
+#define AUTO_UNPACKER AUTO(unpacker_clear)
+
+int stream_unpack_error(const char *name, struct archive *archive, struct xcd_error *error);

@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "support/util/alloc.h"
+#include "support/util/gzip.h"
 #include "support/util/output.h"
 
 #define PREFIX "xcdctl-fleet "
@@ -153,6 +154,13 @@ int remote_unpack(const void *data, size_t size, const char *folder, struct xcd_
 	size_t files = 0;
 	int result;
 
+	if (gzip_has_mark(data, size)) {
+		AUTO_GZIP struct gzip *gzip = gzip_new("its archive of logs", MOST_BYTES, data, size, NULL, NULL);
+
+		int status = gzip_check_rest(gzip, error);
+		if (status < 0)
+			return status;
+	}
 	archive_read_support_filter_gzip(archive);
 	archive_read_support_format_tar(archive);
 	if (archive_read_open_memory(archive, data, size) != ARCHIVE_OK)

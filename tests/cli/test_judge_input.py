@@ -157,7 +157,7 @@ def nested(data, depth):
 
 @pytest.mark.parametrize("content, words", [
     (lambda logs: gzip.compress(logs["rvs.gst.log"].encode())[:-200], "cannot unpack"),
-    (lambda logs: nested(b"text\n", 40), "cannot unpack"),
+    (lambda logs: nested(b"text\n", 40), "more than 3 deep"),
     (lambda logs: logs["cmdline.log"] * 101000, "more than 100000 lines of results"),
     (lambda logs: "Unidirectional copy peak\n" * 2000, "1000 tables"),
     (lambda logs: "{" + " " * (8 << 20), "larger than the limit of 8"),

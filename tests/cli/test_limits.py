@@ -99,8 +99,8 @@ def bomb():
     return gzip.compress(header("sys/a", size=1 << 40)) + gzip.compress(bytes(1 << 20)) * 300
 
 
-def flipped_bit():
-    packed = bytearray(gzip.compress(header("sys/a", size=512) + b"SPX".ljust(512), compresslevel=0))
+def flipped_bit(padding=0):
+    packed = bytearray(gzip.compress(header("sys/a", size=512) + b"SPX".ljust(512) + bytes(padding), compresslevel=0))
     packed[packed.index(b"SPX")] ^= 1
     return packed
 
@@ -123,6 +123,12 @@ def many_hard_links():
 def test_a_hostile_snapshot(refusal, tmp_path, make, cause):
     (tmp_path / "node.tar.gz").write_bytes(make())
     assert cause in refusal("show --sysroot {}", tmp_path / "node.tar.gz")
+
+
+@pytest.mark.parametrize("padding", [0, 1 << 20])
+def test_a_flipped_bit_in_packed_logs_is_no_evidence(refusal, tmp_path, padding):
+    (tmp_path / "logs.tar.gz").write_bytes(flipped_bit(padding))
+    assert "logs.tar.gz: it is damaged" in refusal("accept judge {} --gpu-model MI325X", tmp_path / "logs.tar.gz")
 
 
 def test_a_snapshot_may_be_plain_tar_or_in_several_gzip_members(xcdctl, tmp_path):

@@ -173,7 +173,7 @@ int snapshot_open_memory(const char *name, const void *data, size_t size, struct
 {
 	AUTO_FREE char *tar = NULL;
 
-	int status = gzip_unpack(name, data, size, MOST_BYTES, &tar, &size, error);
+	int status = gzip_unpack(name, MOST_BYTES, data, size, &tar, &size, error);
 	if (status < 0)
 		return status;
 
