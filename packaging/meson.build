@@ -24,4 +24,7 @@ install_data('slurm/xcdctl-healthcheck', install_dir: datadir / 'xcdctl', instal
 install_data('nhc/xcdctl.nhc', install_dir: datadir / 'xcdctl')
 install_data('../README.md', install_dir: datadir / 'doc/xcdctl')
 install_subdir('../docs', install_dir: datadir / 'doc/xcdctl')
+# The manual links to the facts that are built in. The program does not read these copies.
+install_subdir('../data', install_dir: datadir / 'doc/xcdctl',
+  exclude_files: ['page.css', 'sign-off.css', 'vllm/bench.sh.in', 'vllm/serve.sh.in'])
 install_subdir('../examples', install_dir: datadir / 'doc/xcdctl')

@@ -37,8 +37,9 @@ def option_entries(options: list[Entry]) -> list[str]:
     entries = []
     for option in options:
         letter = f"*-{option['letter']}*, " if option["letter"] else ""
-        argument = f" _{escaped(option['argument'])}_{'...' if option['repeats'] else ''}" if option["argument"] else ""
-        entries.append(f"{letter}*--{option['name']}*{argument}\n" + paragraph(option["help"], "\t"))
+        argument = f" _{escaped(option['argument'])}_" if option["argument"] else ""
+        text = option["help"] + ("; may be repeated" if option["repeats"] else "")
+        entries.append(f"{letter}*--{option['name']}*{argument}\n" + paragraph(text, "\t"))
     return entries
 
 

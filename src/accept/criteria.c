@@ -90,13 +90,13 @@ static void set_limit(const struct rulebook_options *options, struct criteria *c
 				 criterion->guide_limit));
 	if (tolerance)
 		adjust(criteria, criterion->id, "tolerance", false,
-		       xasprintf("%g %%, which makes the limit %.7g %s", tolerance->value, criterion->limit,
+		       xasprintf("%g%%, which makes the limit %.7g %s", tolerance->value, criterion->limit,
 				 criterion->unit));
 	if (limit || tolerance || isnan(ours) || options->literal)
 		return;
 	criterion->limit = criterion->guide_limit * (100 - ours) / 100;
 	adjust(criteria, criterion->id, "tolerance", true,
-	       xasprintf("%g %% under %.7g %s: %s", ours, criterion->guide_limit, criterion->unit,
+	       xasprintf("%g%% under %.7g %s: %s", ours, criterion->guide_limit, criterion->unit,
 			 criterion_text(criterion, "because")));
 }
 

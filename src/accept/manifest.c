@@ -10,8 +10,8 @@
 #include "support/util/input.h"
 #include "support/util/output.h"
 
-#define FORMAT_NAME "xcdctl-accept-run"
 #define DEEPEST_NESTING 10
+#define FORMAT_NAME "xcdctl-accept-run"
 #define MOST_STEPS 4096
 
 enum field_type {
@@ -289,11 +289,6 @@ static int read_inventory(json_object *object, struct inventory *inventory, stru
 	return status;
 }
 
-static const char *text_at(json_object *object, const char *key)
-{
-	return json_object_get_string(json_object_object_get(object, key)) ?: "";
-}
-
 static int read_step(json_object *object, struct step *step, struct xcd_error *error)
 {
 	int status = read_fields(step_fields, object, step, error);
@@ -304,7 +299,7 @@ static int read_step(json_object *object, struct step *step, struct xcd_error *e
 		return xcd_fail(error, -EBADMSG, "a step has no name");
 	for (size_t i = 0; i < ARRAY_SIZE(outcome_names); i++) {
 		step->outcome = i;
-		if (xcd_equal(text_at(object, "outcome"), outcome_names[i]))
+		if (xcd_equal(json_text_at(object, "outcome"), outcome_names[i]))
 			return 0;
 	}
 	return xcd_fail(error, -EBADMSG, "step '%s' has no known outcome", step->name);
@@ -316,11 +311,11 @@ static int read_document(json_object *document, struct manifest *manifest, struc
 	size_t count = 0;
 	int version;
 
-	if (!xcd_equal(text_at(document, "format"), FORMAT_NAME))
+	if (!xcd_equal(json_text_at(document, "format"), FORMAT_NAME))
 		return xcd_fail(error, -EBADMSG, "this is not the manifest of an acceptance run; move it away");
-	if (xcd_parse_int(text_at(document, "version"), &version) < 0 || version < 1 || version > MANIFEST_VERSION)
+	if (xcd_parse_int(json_text_at(document, "version"), &version) < 0 || version < 1 || version > MANIFEST_VERSION)
 		return xcd_fail(error, -EBADMSG, "its version is '%s', and this xcdctl reads up to %d",
-				text_at(document, "version"), MANIFEST_VERSION);
+				json_text_at(document, "version"), MANIFEST_VERSION);
 
 	int status = read_fields(manifest_fields, document, manifest, error)
 			     ?: get_list(document, "steps", MOST_STEPS, &steps, &count, error);
@@ -332,15 +327,13 @@ static int read_document(json_object *document, struct manifest *manifest, struc
 
 int manifest_parse(const char *name, const char *text, struct manifest **result, struct xcd_error *error)
 {
-	json_tokener *tokener = must(json_tokener_new_ex(DEEPEST_NESTING));
-	AUTO_JSON json_object *document = json_tokener_parse_ex(tokener, text, -1);
-	enum json_tokener_error problem = json_tokener_get_error(tokener);
 	AUTO_MANIFEST struct manifest *manifest = manifest_new();
+	AUTO_JSON json_object *document = NULL;
 	struct xcd_error cause;
 
-	json_tokener_free(tokener);
-	if (problem != json_tokener_success)
-		return xcd_fail(error, -EBADMSG, "%s is not valid JSON: %s", name, json_tokener_error_desc(problem));
+	int status = json_parse(name, text, DEEPEST_NESTING, 0, &document, error);
+	if (status < 0)
+		return status;
 	if (read_document(document, manifest, &cause) < 0)
 		return xcd_fail(error, -EBADMSG, "%s: %s", name, cause.message);
 	*result = TAKE(manifest);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* From files, folders and archives to logs, each with its step if a manifest tells of it. */
 #include <archive_entry.h>
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "accept/text.h"
+#include "core/base/file.h"
 #include "core/base/units.h"
 #include "support/util/input.h"
 
@@ -254,13 +254,11 @@ static int read_file(struct judge *judge, const char *path, struct xcd_error *er
 	return read_stream(judge, &stream, step_of(judge, path), 0, error);
 }
 
-DEFINE_RELEASE(DIR, closedir)
-
 /* A link is followed to a file but not to a folder, and pipes and devices are left alone. */
 static int list_folder(const char *path, struct xcd_strings *files, struct xcd_strings *folders,
 		       struct xcd_error *error)
 {
-	AUTO(closedir_at) DIR *folder = opendir(path);
+	AUTO_DIR DIR *folder = opendir(path);
 	const char *separator = xcd_ends_with(path, "/") ? "" : "/";
 
 	if (!folder)

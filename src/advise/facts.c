@@ -2,38 +2,39 @@
 #include "advise/facts.h"
 
 #include "core/base/text.h"
-#include "support/util/alloc.h"
+#include "support/util/tsv.h"
 
 extern const char advise_limits[];
 extern const char advise_measurements[];
 
-static void read_field(const char *table, const char *id, int column, char *text, size_t size)
+/* The ids are literals in the code, so one that is absent is a fault of the build. */
+static void find_row(struct tsv *table, const char *id, const char *cells[], size_t count)
 {
-	AUTO_FREE char *start = xasprintf("\n%s\t", id);
-	const char *field = strstr(table, start);
-
-	for (int i = 0; field && i < column; i++)
-		field = strchr(field + 1, '\t');
-	if (!field)
-		abort();
-	xcd_format(text, size, "%.*s", (int)strcspn(field + 1, "\t\n"), field + 1);
+	while (tsv_next_row(table, cells, count))
+		if (xcd_equal(cells[0], id))
+			return;
+	abort();
 }
 
 struct advice_measurement advice_measurement(const char *id)
 {
+	AUTO_TSV struct tsv table = tsv_open(advise_measurements);
 	struct advice_measurement row;
+	const char *cells[4];
 
-	read_field(advise_measurements, id, 0, row.id, sizeof(row.id));
-	read_field(advise_measurements, id, 1, row.device, sizeof(row.device));
-	read_field(advise_measurements, id, 2, row.result, sizeof(row.result));
-	read_field(advise_measurements, id, 3, row.source, sizeof(row.source));
+	find_row(&table, id, cells, ARRAY_SIZE(cells));
+	xcd_copy(row.id, sizeof(row.id), cells[0]);
+	xcd_copy(row.device, sizeof(row.device), cells[1]);
+	xcd_copy(row.result, sizeof(row.result), cells[2]);
+	xcd_copy(row.source, sizeof(row.source), cells[3]);
 	return row;
 }
 
 int advice_limit(const char *id)
 {
-	char text[16];
+	AUTO_TSV struct tsv table = tsv_open(advise_limits);
+	const char *cells[2];
 
-	read_field(advise_limits, id, 1, text, sizeof(text));
-	return (int)strtol(text, NULL, 10);
+	find_row(&table, id, cells, ARRAY_SIZE(cells));
+	return (int)strtol(cells[1], NULL, 10);
 }

@@ -11,8 +11,8 @@
 #include "support/util/alloc.h"
 
 static const struct cli_option options[] = {
-	{ "html", "FILE", .help = "write a sign-off sheet" },
-	{ "junit", "FILE", .help = "write JUnit XML" },
+	{ "html", "FILE", .help = "also write a sign-off sheet" },
+	{ "junit", "FILE", .help = "also write JUnit XML" },
 	{ 0 },
 };
 

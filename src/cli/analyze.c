@@ -152,7 +152,7 @@ static const struct cli_option options[] = {
 	{ "average", "HOW", "totals (default): a ratio of totals; dispatches: a mean of ratios" },
 	{ "trust-sysinfo", NULL, "do not repair what the capture says of the GPU" },
 	{ "max-stat-num", "N", "list this many kernels" },
-	{ "decimal", "N", "show this many decimals (default 2)" },
+	{ "decimal", "N", "show this many decimals (default: 2)" },
 	{ "explain", "METRIC", "show the meaning and formula of a metric, by name or number" },
 	{ "list-metrics", "TARGET", "list the metrics of a target such as gfx942" },
 	{ "csv", "FILE", "also write every value to a CSV file" },

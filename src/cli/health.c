@@ -13,8 +13,8 @@
 
 static const struct cli_option options[] = {
 	{ "baseline", "FILE", .help = "count only the errors and messages that are newer than this baseline" },
-	{ "save-baseline", "FILE", .help = "write the present counts as a baseline" },
-	{ "prometheus", "FILE", .help = "write the verdicts and readings for node_exporter's textfile collector" },
+	{ "save-baseline", "FILE", .help = "also write the present counts as a baseline" },
+	{ "prometheus", "FILE", .help = "also write the verdicts and readings for node_exporter's textfile collector" },
 	{ "verbose", .letter = 'v', .help = "list every check, with the fixes" },
 	{ 0 },
 };

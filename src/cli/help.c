@@ -7,6 +7,12 @@
 #define TEXT_WIDTH 100
 #define NAME_WIDTH 30
 
+#define FIRST_STEPS \
+	"xcdctl show\n" \
+	"xcdctl health\n" \
+	"xcdctl partition set cpx --sim 2xMI300A\n" \
+	"xcdctl spec MI300X MI355X"
+
 /* Continues a line whose first `indent` columns are already written. */
 static void print_wrapped(const char *text, int indent)
 {
@@ -46,8 +52,10 @@ static void print_options(const struct cli_option *option)
 			xcd_append(name, sizeof(name), "-%c, ", option->letter);
 		xcd_append(name, sizeof(name), "--%s", option->name);
 		if (option->argument)
-			xcd_append(name, sizeof(name), " %s%s", option->argument, option->repeats ? "..." : "");
-		print_entry(name, option->help);
+			xcd_append(name, sizeof(name), " %s", option->argument);
+
+		AUTO_FREE char *help = xasprintf("%s%s", option->help, option->repeats ? "; may be repeated" : "");
+		print_entry(name, help);
 	}
 }
 
@@ -84,19 +92,23 @@ static bool is_covered(const struct cli *cli, const struct command *command)
 
 static void print_overview(const struct cli *cli)
 {
-	const struct command *first = NULL;
+	char examples[1024] = "";
 
-	puts("Usage: xcdctl COMMAND [OPTION]...\n\nCommands:");
+	if (cli->group)
+		printf("Usage: xcdctl %s VERB [OPTION]...\n", cli->group);
+	else
+		puts("Usage: xcdctl COMMAND [OPTION]...");
+	puts("\nCommands:");
 	for (const struct command *const *command = commands; *command; command++) {
 		if (!is_covered(cli, *command))
 			continue;
 		print_entry((*command)->name, (*command)->summary);
-		first = first ?: *command;
+		xcd_append(examples, sizeof(examples), "%.*s\n", (int)strcspn((*command)->examples, "\n"),
+			   (*command)->examples);
 	}
 	puts("\nCommon options:");
 	print_options(common_options);
-	if (first)
-		print_examples(first->examples);
+	print_examples(cli->group ? examples : FIRST_STEPS);
 	puts("\nExit status: 0 yes, 1 no, 2 bad usage or input, 3 cannot tell, 4 refused or undone,\n"
 	     "5 change incomplete, 6 xcdctl failed. 'xcdctl COMMAND --help' says more.");
 }

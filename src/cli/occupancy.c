@@ -9,11 +9,11 @@
 static const struct cli_option options[] = {
 	{ "target", "GFX", .help = "an LLVM target such as gfx942, or a model" },
 	{ "vgprs", "N", .help = "vector registers per thread" },
-	{ "agprs", "N", .help = "accumulation registers per thread (0)" },
-	{ "sgprs", "N", .help = "scalar registers per wave, with those that the compiler reserves (0)" },
-	{ "lds", "BYTES", .help = "LDS per workgroup, static and dynamic (0)" },
+	{ "agprs", "N", .help = "accumulation registers per thread (default: 0)" },
+	{ "sgprs", "N", .help = "scalar registers per wave, with those that the compiler reserves (default: 0)" },
+	{ "lds", "BYTES", .help = "LDS per workgroup, static and dynamic (default: 0)" },
 	{ "workgroup", "N", .help = "threads per workgroup" },
-	{ "wave", "32|64", .help = "threads per wave (64; on RDNA 32)" },
+	{ "wave", "32|64", .help = "threads per wave (default: 64; on RDNA 32)" },
 	{ 0 },
 };
 

@@ -8,7 +8,8 @@ const struct cli_option common_options[] = {
 	{ "json", .help = "print one JSON document, also for a no or an error" },
 	{ "sysroot", "PATH", .help = "use this directory, or a .tar.gz of one, in place of /" },
 	{ "sim", "SPEC", .help = "use a simulated node, such as 2xMI300A or 8xMI300X:cpx/nps4" },
-	{ "timeout", "SECONDS", .help = "the limit on waiting for the driver or a child program" },
+	{ "timeout", "SECONDS",
+	  .help = "the limit on waiting for the driver or a child program (default: 60, or as the command says)" },
 	{ "help", .help = "show this help", .letter = 'h' },
 	{ "version", .help = "show the version", .letter = 'V' },
 	{ 0 },
@@ -85,6 +86,21 @@ static int take_option(struct cli *cli, char **words)
 	return 1 + takes_next;
 }
 
+/* For a verb that was typed without its group. Leaves `hint` alone if no group has it. */
+static void suggest_groups(const char *verb, char *hint, size_t size)
+{
+	char names[128] = "";
+
+	for (const struct command *const *command = commands; *command; command++) {
+		const char *space = strchr((*command)->name, ' ');
+
+		if (space && xcd_equal(space + 1, verb))
+			xcd_append(names, sizeof(names), "%s'%s'", *names ? " or " : "", (*command)->name);
+	}
+	if (*names)
+		xcd_format(hint, size, "; did you mean %s?", names);
+}
+
 static int take_command_word(struct cli *cli, const char *word)
 {
 	AUTO_FREE char *name = cli->group ? xasprintf("%s %s", cli->group, word) : xstrdup(word);
@@ -108,6 +124,8 @@ static int take_command_word(struct cli *cli, const char *word)
 		else if (command_in_group(*command, cli->group))
 			xcd_suggest(&suggestion, full + strlen(first) + 1);
 	}
+	if (!cli->group)
+		suggest_groups(word, suggestion.hint, sizeof(suggestion.hint));
 	xcd_error_set(&cli->error, "unknown command '%s'", name);
 	return fail_with_help(cli, suggestion.hint);
 }

@@ -108,8 +108,7 @@ static int run_export(struct cli *cli)
 
 	FILE *stream = must(open_memstream(&text, &size));
 	status = layout_export(node, stream, &cli->error);
-	if (fclose(stream) != 0)
-		out_of_memory();
+	xclose_memstream(stream);
 	json_add_text(cli->json, "yaml", status == 0 ? text : NULL);
 	return status;
 }
@@ -133,8 +132,8 @@ const struct command command_partition_check = {
 	.least_operands = 1,
 	.most_operands = 2,
 	.summary = "compare the node with a layout",
-	.description = "Exit with 0 if each GPU has the mode that the layout gives it and all its devices, and with 1 "
-		       "if not. This only reads.",
+	.description = "The exit status is 0 if each GPU has the mode that the layout gives it and all its devices, "
+		       "1 if not, and 3 if a mode cannot be read. This only reads.",
 	.examples = "xcdctl partition check /etc/xcdctl/layouts.yaml inference",
 	.run = run_check,
 };
@@ -143,6 +142,6 @@ const struct command command_partition_export = {
 	.name = "partition export",
 	.summary = "print the present modes as a layout file",
 	.description = "Print a layout file that 'partition apply' takes, here or on another node with the same GPUs.",
-	.examples = "xcdctl partition export --sim 2xMI300A:tpx > layouts.yaml",
+	.examples = "xcdctl partition export --sim 2xMI300A:tpx >layouts.yaml",
 	.run = run_export,
 };

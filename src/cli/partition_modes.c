@@ -45,8 +45,7 @@ static void add_mode(struct table *table, json_object *list, struct xcd_mode mod
 	if (list) {
 		json_object *object = json_add_object(list, NULL);
 
-		json_add_text(object, "compute_mode", xcd_compute_mode_name(mode.compute));
-		json_add_text(object, "memory_mode", xcd_memory_mode_name(mode.memory));
+		json_add_mode(object, mode);
 		json_add_text(object, "support", xcd_support_name(support.support));
 		json_add_text(object, "min_rocm", support.min_rocm);
 		json_add_amount(object, "devices", support.devices);

@@ -6,9 +6,9 @@
 
 static const struct cli_option options[] = {
 	{ "gpu-model", "MODEL", .help = "the ceilings of this model, without a profile" },
-	{ "mode", "MODE", .help = "with a model: of one partition in COMPUTE[/MEMORY]" },
+	{ "mode", "COMPUTE[/MEMORY]", .help = "with --gpu-model: the ceilings of one partition" },
 	{ "svg", "FILE", .help = "also draw it" },
-	{ "trust-sysinfo", .help = "take the capture's description of the GPU as it is" },
+	{ "trust-sysinfo", .help = "do not repair what the capture says of the GPU" },
 	{ 0 },
 };
 

@@ -21,7 +21,8 @@ static int run(struct cli *cli)
 		json_add_text(cli->json, "file", path);
 		json_add_int(cli->json, "files", (int64_t)files);
 	} else if (!to_output) {
-		printf("Saved %zu files. Replay them with: xcdctl show --sysroot %s\n", files, path);
+		printf("Saved %zu file%s. To replay the node: xcdctl show --sysroot %s\n", files, xcd_plural(files),
+		       path);
 	}
 	return EXIT_YES;
 }

@@ -50,8 +50,7 @@ static void add_partition(json_object *object, const struct spec_entry *entry)
 	}
 
 	json_object *partition = json_add_object(object, "partition");
-	json_add_text(partition, "compute_mode", xcd_compute_mode_name(entry->mode.compute));
-	json_add_text(partition, "memory_mode", xcd_memory_mode_name(entry->mode.memory));
+	json_add_mode(partition, entry->mode);
 	json_add_text(partition, "support", xcd_support_name(entry->figures.support));
 	json_add_text(partition, "min_rocm", entry->figures.min_rocm);
 	json_add_int(partition, "devices", entry->figures.devices);

@@ -11,7 +11,7 @@
 #define DEFAULT_RELOAD_TIMEOUT_MS 300000
 
 const struct cli_option switching_options[] = {
-	{ "wait", "SECONDS", .help = "how long to wait for a busy GPU (5)" },
+	{ "wait", "SECONDS", .help = "how long to wait for a busy GPU (default: 5)" },
 	{ "hook", "PATH", .help = "run PATH with 'pre' before the switch, and always with 'post' after it" },
 	{ "reload", .help = "for a memory mode: reload amdgpu with modprobe" },
 	{ "reload-with", "PATH", .help = "for a memory mode: run PATH to reload amdgpu" },

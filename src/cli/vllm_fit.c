@@ -97,9 +97,10 @@ const struct command command_vllm_fit = {
 	.least_operands = 1,
 	.most_operands = 1,
 	.summary = "say whether a language model fits on a device",
-	.description = "Size a Hugging Face model's weights and KV cache against the node's smallest device, and say "
-		       "what would make it fit. The status is 0 if it fits, 1 if not, and 3 if that depends on vLLM's "
-		       "overhead or the model's family is unknown.",
+	.description =
+		"Size a Hugging Face model's weights and KV cache against the node's smallest device, and say "
+		"what would make it fit. The exit status is 0 if it fits, 1 if not, and 3 if that depends on vLLM's "
+		"overhead or the model's family is unknown.",
 	.examples = "xcdctl vllm fit examples/vllm/chat-8b.json --sim MI300X:cpx/nps4\n"
 		    "xcdctl vllm fit examples/vllm/chat-8b.json --tp 2 --max-model-len 32768 --sim MI300A:cpx",
 	.options = { options },

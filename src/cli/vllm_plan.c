@@ -20,8 +20,7 @@ static void render(struct cli *cli, const struct vllm_plan *plan, int output)
 		FILE *stream = must(open_memstream(&text, &size));
 
 		vllm_emit(plan, output, cli->host->source == XCD_SOURCE_SIMULATED, stream);
-		if (fclose(stream) != 0)
-			out_of_memory();
+		xclose_memstream(stream);
 	}
 	if (cli->json) {
 		vllm_plan_json(plan, cli->json);

@@ -44,7 +44,7 @@ const struct command command_vllm_report = {
 	.most_operands = ANY_NUMBER,
 	.summary = "total and compare vLLM benchmark runs",
 	.description = "Add up the result files in each folder for each GPU and node, and compare each run with the "
-		       "first. The status is 1 if requests failed, and 3 if an instance left no result.",
+		       "first. The exit status is 1 if requests failed, and 3 if an instance left no result.",
 	.examples = "xcdctl vllm report examples/vllm/synthetic-spx examples/vllm/synthetic-dpx",
 	.run = run,
 };

@@ -2,7 +2,6 @@
 /* Judging all nodes of a folder, and keeping of each only what the comparison needs. */
 #include "fleet/fleet.h"
 
-#include <dirent.h>
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
@@ -10,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "accept/judge.h"
+#include "core/base/file.h"
 #include "core/base/text.h"
 #include "fleet/state.h"
 #include "support/util/alloc.h"
@@ -28,8 +28,6 @@ const char *const fleet_property_names[FLEET_PROPERTIES] = {
 };
 
 static const char *const archive_endings[] = { ".tar.gz", ".tgz", ".tar.xz", ".tar.zst", ".tar.bz2", ".tar", ".zip" };
-
-DEFINE_RELEASE(DIR, closedir)
 
 struct work {
 	const struct rulebook *rulebook;
@@ -214,7 +212,7 @@ static int compare_nodes(const void *left, const void *right)
 
 static int find_nodes(struct fleet *fleet, const char *folder, const struct xcd_strings *only, struct xcd_error *error)
 {
-	AUTO(closedir_at) DIR *listing = opendir(folder);
+	AUTO_DIR DIR *listing = opendir(folder);
 
 	if (!listing)
 		return input_fail(folder, xcd_errno(), error);

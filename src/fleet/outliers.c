@@ -10,6 +10,7 @@
 #include "core/base/text.h"
 #include "fleet/fleet.h"
 #include "support/util/alloc.h"
+#include "support/util/quantile.h"
 
 #define LEAST_PEERS 3
 
@@ -20,44 +21,6 @@
 #define LEAST_DEVIATIONS 5.5
 
 #define MAD_TO_DEVIATION 1.4826
-
-/* Hoare's selection, which reorders the values. */
-static double select_nth(double *values, size_t count, size_t nth)
-{
-	ptrdiff_t low = 0;
-	ptrdiff_t high = (ptrdiff_t)count - 1;
-
-	while (low < high) {
-		double pivot = values[nth];
-		ptrdiff_t left = low;
-		ptrdiff_t right = high;
-
-		while (left <= right) {
-			while (values[left] < pivot)
-				left++;
-			while (values[right] > pivot)
-				right--;
-			if (left > right)
-				break;
-
-			double moved = values[left];
-			values[left++] = values[right];
-			values[right--] = moved;
-		}
-		if (right < (ptrdiff_t)nth)
-			low = left;
-		if (left > (ptrdiff_t)nth)
-			high = right;
-	}
-	return values[nth];
-}
-
-static double median_of(double *values, size_t count)
-{
-	double upper = select_nth(values, count, count / 2);
-
-	return count % 2 ? upper : (upper + select_nth(values, count / 2, count / 2 - 1)) / 2;
-}
 
 /* Gives the median of each subject's peers. */
 static double *peer_medians(const struct series *series, size_t subjects, double *scratch)
@@ -76,11 +39,11 @@ static double *peer_medians(const struct series *series, size_t subjects, double
 	for (size_t subject = 0, start = 0; subject < subjects; start = ends[subject++]) {
 		size_t count = ends[subject] - start;
 
-		medians[subject] = count >= LEAST_PEERS ? median_of(scratch + start, count) : NAN;
+		medians[subject] = count >= LEAST_PEERS ? median_in_place(scratch + start, count) : NAN;
 		lonely |= count > 0 && count < LEAST_PEERS;
 	}
 
-	double overall = lonely ? median_of(scratch, series->count) : NAN;
+	double overall = lonely ? median_in_place(scratch, series->count) : NAN;
 	for (size_t subject = 0; subject < subjects; subject++) {
 		if (isnan(medians[subject]))
 			medians[subject] = overall;
@@ -101,7 +64,8 @@ static void search_series(struct fleet *fleet, const struct series *series)
 	for (size_t i = 0; i < series->count; i++)
 		scratch[i] = fabs(shortfall(series->samples[i].value, medians[series->samples[i].subject]));
 
-	double least = fmax(LEAST_SHORTFALL, LEAST_DEVIATIONS * MAD_TO_DEVIATION * median_of(scratch, series->count));
+	double least =
+		fmax(LEAST_SHORTFALL, LEAST_DEVIATIONS * MAD_TO_DEVIATION * median_in_place(scratch, series->count));
 	for (const struct sample *sample = series->samples; sample < series->samples + series->count; sample++) {
 		if (shortfall(sample->value, medians[sample->subject]) < least)
 			continue;

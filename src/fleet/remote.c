@@ -10,6 +10,7 @@
 #include "support/util/alloc.h"
 #include "support/util/gzip.h"
 #include "support/util/output.h"
+#include "support/util/shell.h"
 
 #define PREFIX "xcdctl-fleet "
 #define LONGEST_PULSE_MS 2000
@@ -56,20 +57,15 @@ static char *from_base64(const char *text, char *to)
 	return to;
 }
 
+/* With a `node`, that stands in for each "%h". Adjacent quoted pieces make one word. */
 static void write_quoted(FILE *stream, const char *text, const char *node)
 {
-	fputc('\'', stream);
-	for (; *text; text++) {
-		if (node && xcd_after(text, "%h")) {
-			fputs(node, stream);
-			text++;
-		} else if (*text == '\'') {
-			fputs("'\\''", stream);
-		} else {
-			fputc(*text, stream);
-		}
+	for (const char *mark; node && (mark = strstr(text, "%h")); text = mark + strlen("%h")) {
+		AUTO_FREE char *piece = xasprintf("%.*s%s", (int)(mark - text), text, node);
+
+		shell_print_word(stream, piece);
 	}
-	fputc('\'', stream);
+	shell_print_word(stream, text);
 }
 
 static void write_variable(FILE *stream, const char *name, const char *value, const char *node)
@@ -96,8 +92,7 @@ char *remote_command(const struct fleet_run *run, const char *node, const char *
 		write_quoted(stream, run->accept_options.items[i], node);
 	}
 	fprintf(stream, "\n%s", fleet_node_script);
-	if (fclose(stream) != 0)
-		out_of_memory();
+	xclose_memstream(stream);
 
 	AUTO_FREE char *encoded = to_base64(script);
 	return xasprintf("echo %s | base64 -d | sh", encoded);

@@ -6,9 +6,9 @@
 #include "support/util/input.h"
 #include "support/util/output.h"
 
+#define DEEPEST 8
 #define FORMAT "xcdctl-health-baseline"
 #define VERSION 1
-#define DEEPEST 8
 #define WAY_OUT "; write a new one with 'xcdctl health --save-baseline'"
 
 const char *const aer_class_names[XCD_AER_CLASSES] = { "correctable", "nonfatal", "fatal" };
@@ -21,8 +21,6 @@ const char *const tick_names[XCD_METRIC_COUNT] = {
 	[XCD_REGULATOR_HOT_TICKS] = "regulator_heat",
 	[XCD_MEMORY_HOT_TICKS] = "memory_heat",
 };
-
-DEFINE_RELEASE(json_tokener, json_tokener_free)
 
 /* NULL unless it is there and of this type. */
 static json_object *member(json_object *object, const char *key, json_type type)
@@ -63,14 +61,11 @@ static int check_gpu(const char *name, const char *key, json_object *gpu, struct
 
 int baseline_parse(const char *name, const char *text, struct baseline *baseline, struct xcd_error *error)
 {
-	AUTO(json_tokener_free_at) json_tokener *tokener = must(json_tokener_new_ex(DEEPEST));
+	AUTO_JSON json_object *document = NULL;
+	struct xcd_error cause;
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-
-	AUTO_JSON json_object *document = json_tokener_parse_ex(tokener, text, -1);
-	if (!document)
-		return xcd_fail(error, -EBADMSG, "%s is not a whole JSON document (%s)" WAY_OUT, name,
-				json_tokener_error_desc(json_tokener_get_error(tokener)));
+	if (json_parse(name, text, DEEPEST, JSON_TOKENER_STRICT, &document, &cause) < 0)
+		return xcd_fail(error, -EBADMSG, "%s" WAY_OUT, cause.message);
 	if (!xcd_equal(text_of(document, "format"), FORMAT))
 		return xcd_fail(error, -EBADMSG, "%s is not a health baseline" WAY_OUT, name);
 	if (number_of(document, "version") != VERSION)

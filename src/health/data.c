@@ -3,20 +3,6 @@
 
 #include <stdio.h>
 
-#include "core/base/text.h"
-
-bool data_next_row(char **cursor, const char *cells[], size_t count)
-{
-	for (char *line; (line = xcd_next_line(cursor));) {
-		if (!*line || *line == '#' || xcd_after(line, "id\t"))
-			continue;
-		for (size_t i = 0; i < count; i++)
-			cells[i] = strsep(&line, "\t") ?: "";
-		return true;
-	}
-	return false;
-}
-
 pcre2_code *data_compile(const char *pattern)
 {
 	PCRE2_SIZE offset;

@@ -5,6 +5,7 @@
 #include "health/doctor.h"
 #include "support/klog/klog.h"
 #include "support/util/alloc.h"
+#include "support/util/tsv.h"
 
 extern const char doctor_explanations[];
 
@@ -82,10 +83,9 @@ void doctor_explain(const char *name, char *text, struct checks *checks)
 {
 	AUTO(pcre2_match_data_free_at) pcre2_match_data *match = must(pcre2_match_data_create(1, NULL));
 	struct explainer explainer = { name, checks, .match = match };
-	AUTO_FREE char *table = xstrdup(doctor_explanations);
-	char *cursor = table;
+	AUTO_TSV struct tsv table = tsv_open(doctor_explanations);
 
-	for (struct explanation row; data_next_row(&cursor, row.cells, COLUMNS);) {
+	for (struct explanation row; tsv_next_row(&table, row.cells, COLUMNS);) {
 		row.code = data_compile(row.cells[PATTERN]);
 		*APPEND(explainer.rows, explainer.row_count) = row;
 	}

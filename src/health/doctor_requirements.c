@@ -5,6 +5,7 @@
 #include "health/doctor.h"
 #include "health/finding.h"
 #include "support/util/alloc.h"
+#include "support/util/tsv.h"
 
 #define MOST_PARTS 4
 
@@ -115,11 +116,10 @@ static void judge_bare_metal(const struct survey *survey, struct check *check)
 
 void doctor_check_requirements(const struct survey *survey, struct checks *checks)
 {
-	AUTO_FREE char *table = xstrdup(doctor_requirements);
-	char *cursor = table;
+	AUTO_TSV struct tsv table = tsv_open(doctor_requirements);
 
 	judge_bare_metal(survey, checks_add(checks, "requirements.bare_metal"));
-	for (const char *row[COLUMNS]; data_next_row(&cursor, row, COLUMNS);) {
+	for (const char *row[COLUMNS]; tsv_next_row(&table, row, COLUMNS);) {
 		AUTO_FREE char *id = xasprintf("requirements.%s", row[ID]);
 		struct check *check = checks_add(checks, id);
 

@@ -63,8 +63,7 @@ static void add_system(json_object *parent, const struct profile_system *system)
 
 	json_add_text(object, "model", system->name);
 	json_add_text(object, "llvm_target", system->target);
-	json_add_text(object, "compute_mode", xcd_compute_mode_name(system->mode.compute));
-	json_add_text(object, "memory_mode", xcd_memory_mode_name(system->mode.memory));
+	json_add_mode(object, system->mode);
 	json_add_amount(object, "cus", (uint64_t)system->cus);
 	json_add_amount(object, "xcds", (uint64_t)system->xcds);
 	json_add_amount(object, "l2_channels", (uint64_t)system->l2_channels);

@@ -36,7 +36,7 @@ static void write_kernels(const struct analysis *analysis, FILE *stream)
 	}
 	fputs("</table>\n", stream);
 	if (analysis->kernel_count > MOST_KERNELS)
-		markup(stream, "<p class=note>%zu more kernels took less time.</p>\n",
+		markup(stream, "<p class=note>Kernels that took less time: %zu.</p>\n",
 		       analysis->kernel_count - MOST_KERNELS);
 }
 

@@ -1,17 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /* A simulated node as a tree of plain files, which react to nothing. */
-#include <dirent.h>
 #include <fcntl.h>
 
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "simfs/simfs.h"
 
-DEFINE_RELEASE(DIR, closedir)
-
 int simfs_check_empty(const char *folder, struct xcd_error *error)
 {
-	AUTO(closedir_at) DIR *listing = opendir(folder);
+	AUTO_DIR DIR *listing = opendir(folder);
 
 	if (!listing)
 		return xcd_fail(error, xcd_errno(), "cannot open %s: %m", folder);

@@ -2,53 +2,38 @@
 /* JSON files, and their keys with types and limits. */
 #include "vllm/document.h"
 
-#include <dirent.h>
 #include <math.h>
 #include <stdarg.h>
 
+#include "core/base/file.h"
 #include "core/base/text.h"
 #include "support/util/alloc.h"
 #include "support/util/input.h"
 
 #define DEEPEST_NESTING 32
 
-DEFINE_RELEASE(json_tokener, json_tokener_free)
-
 int vllm_list_files(const char *folder, const char *suffix, struct xcd_strings *names, struct xcd_error *error)
 {
-	DIR *directory = opendir(folder);
+	AUTO_DIR DIR *directory = opendir(folder);
 
 	if (!directory)
 		return input_fail(folder, xcd_errno(), error);
 	for (struct dirent *entry; (entry = readdir(directory));)
 		if (entry->d_name[0] != '.' && xcd_ends_with(entry->d_name, suffix))
 			xstrings_add(names, entry->d_name);
-	closedir(directory);
 	xcd_strings_sort(names);
 	return 0;
 }
 
-static size_t line_at(const char *text, size_t offset)
-{
-	size_t line = 1;
-
-	for (size_t i = 0; i < offset && text[i]; i++)
-		line += text[i] == '\n';
-	return line;
-}
-
 int vllm_json_parse(const char *name, const char *text, json_object **root, struct xcd_error *error)
 {
-	AUTO(json_tokener_free_at) json_tokener *tokener = must(json_tokener_new_ex(DEEPEST_NESTING));
-	AUTO_JSON json_object *object = json_tokener_parse_ex(tokener, text, (int)strlen(text) + 1);
-	enum json_tokener_error fault = json_tokener_get_error(tokener);
-	size_t end = MIN(json_tokener_get_parse_end(tokener), strlen(text));
+	AUTO_JSON json_object *object = NULL;
 
-	if (fault != json_tokener_success)
-		return xcd_fail(error, -EBADMSG, "%s:%zu: this is not JSON: %s", name, line_at(text, end),
-				json_tokener_error_desc(fault));
-	if (!json_object_is_type(object, json_type_object) || text[end + strspn(text + end, " \t\r\n")])
-		return xcd_fail(error, -EBADMSG, "%s: expected one JSON object and nothing else", name);
+	int status = json_parse(name, text, DEEPEST_NESTING, 0, &object, error);
+	if (status < 0)
+		return status;
+	if (!json_object_is_type(object, json_type_object))
+		return xcd_fail(error, -EBADMSG, "%s: expected a JSON object", name);
 	*root = TAKE(object);
 	return 0;
 }

@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "support/util/alloc.h"
+#include "support/util/shell.h"
 
 #define MODEL_MOUNT "/model"
 
@@ -17,13 +18,8 @@ const char *const vllm_output_names[VLLM_OUTPUTS] = { "compose", "sh", "bench" }
 
 static void print_shell_word(FILE *stream, const char *word)
 {
-	fputs(" \"", stream);
-	for (; *word; word++) {
-		if (strchr("\"$\\`", *word))
-			fputc('\\', stream);
-		fputc(*word, stream);
-	}
-	fputc('"', stream);
+	fputc(' ', stream);
+	shell_print_word(stream, word);
 }
 
 /* Compose expands variables inside quotes too, and takes "$$" for a dollar. */
@@ -174,9 +170,9 @@ void vllm_emit(const struct vllm_plan *plan, enum vllm_output output, bool simul
 	static void (*const printers[])(FILE *, const struct vllm_plan *) = { print_compose, print_sh, print_bench };
 	char command[128];
 
-	/* Those two checks take typographic quotes and a tilde in a model's name for slips. */
+	/* Those checks take a backslash, a typographic quote, a dollar or a tilde in a model's name for a slip. */
 	if (output != VLLM_COMPOSE)
-		fputs("#!/bin/sh\n# shellcheck disable=SC1111,SC2088\n", stream);
+		fputs("#!/bin/sh\n# shellcheck disable=SC1003,SC1112,SC2016,SC2088\n", stream);
 	fprintf(stream, "# Written by xcdctl " XCD_VERSION " for vLLM " VLLM_CHECKED_VERSION "%s.\n",
 		simulated ? ", from a simulated node" : "");
 	vllm_plan_switch_command(plan, command, sizeof(command));

@@ -67,12 +67,6 @@ static void add_range(json_object *parent, const char *key, struct vllm_range ra
 	json_add_int(object, "high", (int64_t)range.high);
 }
 
-static void add_mode(json_object *object, struct xcd_mode mode)
-{
-	json_add_text(object, "compute_mode", xcd_compute_mode_name(mode.compute));
-	json_add_text(object, "memory_mode", xcd_memory_mode_name(mode.memory));
-}
-
 static void add_settings(json_object *object, const struct vllm_settings *settings, int tp)
 {
 	json_add_int(object, "tp", tp);
@@ -91,7 +85,7 @@ static void add_remedy(json_object *list, const struct vllm_remedy *remedy)
 	json_add_amount(object, "max_model_len", remedy->max_length);
 	json_add_text(object, "kv_cache_dtype", remedy->fp8 ? "fp8" : NULL);
 	json_add_amount(object, "tp", remedy->tp);
-	add_mode(object, remedy->mode);
+	json_add_mode(object, remedy->mode);
 }
 
 void vllm_fit_json(const struct vllm_answer *answer, json_object *document)
@@ -191,7 +185,7 @@ static void add_instance(json_object *list, const struct vllm_plan *plan, const 
 
 void vllm_plan_json(const struct vllm_plan *plan, json_object *document)
 {
-	add_mode(document, plan->mode);
+	json_add_mode(document, plan->mode);
 	json_add_bool(document, "switch_needed", !plan->devices.current);
 	json_add_text(document, "vllm_version", VLLM_CHECKED_VERSION);
 

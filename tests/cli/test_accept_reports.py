@@ -75,7 +75,7 @@ def test_the_sheet_gives_value_limit_and_margin_and_needs_no_other_file(reports,
     _, sheet, _ = reports(write_run(Node(compact=True, noise=0), tmp_path / "node"))
     assert "Accepted." in sheet.text
     # 46.5 / 32.9 = 1.413
-    assert ["transferbench.a2a", "pass", "46.5", "≥ 32.9", "GB/s", "+41.3 %"] in [row[:6] for row in sheet.rows]
+    assert ["transferbench.a2a", "pass", "46.5", "≥ 32.9", "GB/s", "+41.3%"] in [row[:6] for row in sheet.rows]
     targets = {f"#{attributes['id']}" for _, attributes in sheet.elements if "id" in attributes}
     assert {attributes["href"] for _, attributes in sheet.elements if "href" in attributes} <= targets
     assert not any("src" in attributes for _, attributes in sheet.elements) and "url(" not in sheet.text

@@ -124,8 +124,8 @@ def test_version_1_stays_readable(health, node, saved, encoding):
 
 
 @pytest.mark.parametrize("text, words", [
-    ("", "not a whole JSON document"), (json.dumps(VERSION_1)[:-9], "not a whole JSON document"),
-    ("[" * 1000, "not a whole JSON document"), ('{"schema": 1}', "not a health baseline"),
+    ("", "not valid JSON"), (json.dumps(VERSION_1)[:-9], "not valid JSON"),
+    ("[" * 1000, "not valid JSON"), ('{"schema": 1}', "not a health baseline"),
     (json.dumps({**VERSION_1, "version": 2}), "not of version 1"),
     (json.dumps({**VERSION_1, "gpus": []}), "no list of GPUs"),
     (json.dumps({**VERSION_1, "gpus": {"card0": {"counters": {}}}}), "'card0' is not a GPU's address"),

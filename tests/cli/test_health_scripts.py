@@ -84,7 +84,7 @@ def test_a_check_that_stays_blind_drains(slurm_check, node):
 def test_a_check_that_cannot_run_says_why(slurm_check):
     assert "/no/xcdctl" in slurm_check(XCDCTL="/no/xcdctl", UNKNOWN_SECONDS=0)
     slurm_check.baseline.write_text("{")
-    assert "health.json is not a whole JSON document" in slurm_check(UNKNOWN_SECONDS=0)
+    assert "health.json is not valid JSON" in slurm_check(UNKNOWN_SECONDS=0)
 
 
 def test_a_file_that_cannot_be_written_drains_only_a_faulty_node(slurm_check, node):

@@ -372,7 +372,8 @@ def test_a_page_fault_fails_only_within_a_test(run):
 
 
 @pytest.mark.parametrize("text, words", [
-    ("{", "not valid JSON"), ("[]", "not the manifest"), ('{"format": "xcdctl-accept-run", "version": 2}', "version"),
+    ("{", "not valid JSON"), ("{}\n{}", "more text follows at line 2"),
+    ("[]", "not the manifest"), ('{"format": "xcdctl-accept-run", "version": 2}', "version"),
     ('{"format": "xcdctl-accept-run", "version": 1, "steps": [{"name": 1}]}', "'name' has a value of the wrong type"),
     ('{"format": "xcdctl-accept-run", "version": 1, "steps": [{"name": "os"}]}', "no known outcome"),
 ])

@@ -76,7 +76,7 @@ def test_each_kernel_of_a_profile(xcdctl, corpus):
     document = xcdctl.json("occupancy", corpus / "profiles/MI325X/gemm_bf16_swizzle")
     gemm = next(kernel for kernel in document["kernels"] if kernel["name"].startswith("micro_tk"))
     assert (gemm["lds_bytes"], gemm["workgroup_size"]) == (65536, 512)
-    assert gemm["resident_waves_per_simd"] == 2 and document["target"] == "gfx942"
+    assert gemm["resident_waves_per_simd"] == 2 and document["llvm_target"] == "gfx942"
     library = document["kernels"][0]
     assert (library["vgprs"] + library["agprs"], library["resident_waves_per_simd"]) == (128 + 352, 1)
     assert "micro_tk" in xcdctl("occupancy", corpus / "profiles/MI325X/gemm_bf16_swizzle").stdout

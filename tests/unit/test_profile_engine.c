@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "core/base/text.h"
-#include "profile/engine/quantile.h"
 #include "profile/engine/query.h"
+#include "support/util/quantile.h"
 #include "unit.h"
 
 #define ROWS 1003
@@ -275,8 +275,10 @@ static void equal_expressions_are_one_node(UNUSED void **state)
 	assert_int_equal(graph_apply(graph, OP_ADD, grid, lds), graph_apply(graph, OP_ADD, lds, grid));
 	assert_int_not_equal(graph_apply(graph, OP_DIVIDE, grid, lds), graph_apply(graph, OP_DIVIDE, lds, grid));
 	assert_int_equal(graph_apply(graph, OP_MULTIPLY, two, two), graph_constant(graph, 4));
-	assert_int_equal(graph_select(graph, two, grid, lds), grid);
-	assert_int_equal(graph_select(graph, graph_constant(graph, 0), grid, lds), lds);
+	assert_int_equal(graph_apply(graph, OP_WHERE, grid, two), grid);
+	assert_int_equal(
+		graph_apply(graph, OP_OTHERWISE, graph_apply(graph, OP_WHERE, grid, graph_constant(graph, 0)), lds),
+		lds);
 	assert_true(graph_is_constant(graph, graph_apply(graph, OP_ADD, grid, missing), &value) && isnan(value));
 }
 

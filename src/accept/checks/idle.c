@@ -39,7 +39,7 @@ static bool try_row(struct trial *trial, const struct monitor_row *row)
 	if (values[MONITOR_GPU_USE] > 0 || values[MONITOR_MEMORY_USE] > 0) {
 		bool computes = values[MONITOR_GPU_USE] > 0;
 
-		if (trial_find(trial, VERDICT_FAIL, &row->place, "GPU %d is not idle: %s use is %g %%", row->gpu,
+		if (trial_find(trial, VERDICT_FAIL, &row->place, "GPU %d is not idle: %s use is %g%%", row->gpu,
 			       computes ? "its" : "memory", values[computes ? MONITOR_GPU_USE : MONITOR_MEMORY_USE]))
 			check_advise(trial->check, "Stop what 'amd-smi process' lists, and look again.");
 		blame(trial, row->gpu);

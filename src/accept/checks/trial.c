@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "support/util/quantile.h"
+
 #define LAG_PERCENT 8
 #define LEAST_PEERS 3
 #define MOST_CITED 12
@@ -115,22 +117,13 @@ struct measurement *trial_measure(struct trial *trial, const char *name, const c
 	return measurement;
 }
 
-static int compare_numbers(const void *first, const void *second)
-{
-	double left = *(const double *)first;
-	double right = *(const double *)second;
-
-	return (left > right) - (left < right);
-}
-
 static double median_of(const struct measurement *peers, size_t count)
 {
 	AUTO_FREE double *values = xcalloc(count, sizeof(*values));
 
 	for (size_t i = 0; i < count; i++)
 		values[i] = peers[i].value;
-	qsort(values, count, sizeof(*values), compare_numbers);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+	return median_in_place(values, count);
 }
 
 void trial_compare(struct trial *trial, size_t first, double least)
@@ -165,9 +158,8 @@ static void warn_of_laggard(struct trial *trial)
 	char others[64] = "";
 
 	if (laggard->count > 1)
-		xcd_format(others, sizeof(others), "; %zu more lag%s", laggard->count - 1,
-			   laggard->count == 2 ? "s" : "");
-	xcd_warn(&trial->judgement->warnings, "lagging", "%s: %s has %.7g %s, %.0f %% under the median of %.7g%s",
+		xcd_format(others, sizeof(others), ", and is the worst of %zu that lag", laggard->count);
+	xcd_warn(&trial->judgement->warnings, "lagging", "%s: %s has %.7g %s, %.0f%% under the median of %.7g%s",
 		 slowest->check, *slowest->subject ? slowest->subject : "one GPU", slowest->value, slowest->unit,
 		 100 * (1 - laggard->share), laggard->median, others);
 }

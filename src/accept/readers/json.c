@@ -4,21 +4,16 @@
 #include <math.h>
 
 #include "accept/readers/log.h"
-#include "support/render/json.h"
+#include "support/util/json_input.h"
 
 #define DEEPEST_NESTING 16
-
-static const char *text_at(json_object *object, const char *key)
-{
-	return json_object_get_string(json_object_object_get(object, key)) ?: "";
-}
 
 /* Of 55, "55", "55 GBps" or {"value": 55, "unit": "C"}. */
 static double number_at(json_object *object, const char *key)
 {
 	json_object *member = json_object_object_get(object, key);
-	const char *text =
-		json_object_is_type(member, json_type_object) ? text_at(member, "value") : text_at(object, key);
+	const char *text = json_object_is_type(member, json_type_object) ? json_text_at(member, "value")
+									 : json_text_at(object, key);
 	double value;
 
 	return scan_number(&text, &value) ? value : NAN;
@@ -26,7 +21,7 @@ static double number_at(json_object *object, const char *key)
 
 static int id_at(json_object *object, const char *key)
 {
-	const char *text = text_at(object, key);
+	const char *text = json_text_at(object, key);
 	int id;
 
 	return scan_int(&text, &id) ? id : -1;
@@ -48,7 +43,8 @@ static void read_monitor(struct log *log, json_object *list)
 	for (size_t i = 0; i < length_of(list); i++) {
 		json_object *entry = json_object_array_get_idx(list, i);
 
-		if (id_at(entry, "gpu") < 0 || (!*text_at(entry, "hotspot_temperature") && !*text_at(entry, "gfx")))
+		if (id_at(entry, "gpu") < 0 ||
+		    (!*json_text_at(entry, "hotspot_temperature") && !*json_text_at(entry, "gfx")))
 			continue;
 		*APPEND(log->monitor_rows, log->monitor_row_count) = (struct monitor_row){
 			.gpu = id_at(entry, "gpu"),
@@ -89,15 +85,16 @@ static void read_link(struct rvs_action *action, json_object *entry, struct plac
 
 static bool reports_error(json_object *entry, enum rvs_module module)
 {
-	return *text_at(entry, "ERROR") || *text_at(entry, "err") ||
-	       (module == RVS_MEM && (number_at(entry, "errors") > 0 || xcd_equal(text_at(entry, "pass"), "false")));
+	return *json_text_at(entry, "ERROR") || *json_text_at(entry, "err") ||
+	       (module == RVS_MEM &&
+		(number_at(entry, "errors") > 0 || xcd_equal(json_text_at(entry, "pass"), "false")));
 }
 
 static void read_entry(struct log *log, struct rvs_action *action, json_object *entry)
 {
 	struct rvs_result result = {
 		.kind = RVS_VERDICT,
-		.good = xcd_equal_fold(text_at(entry, "pass"), "true"),
+		.good = xcd_equal_fold(json_text_at(entry, "pass"), "true"),
 		.gpu = id_at(entry, "gpu_id"),
 		.peer = -1,
 		.value = number_at(entry, "gflops"),
@@ -109,7 +106,7 @@ static void read_entry(struct log *log, struct rvs_action *action, json_object *
 		action->error = action->error.file ? action->error : result.place;
 	else if (action->module == RVS_PEBB || action->module == RVS_PBQT)
 		read_link(action, entry, result.place);
-	else if (action->module != RVS_MEM && *text_at(entry, "pass") &&
+	else if (action->module != RVS_MEM && *json_text_at(entry, "pass") &&
 		 (result.gpu >= 0 || action->module == RVS_PEQT))
 		*APPEND(action->results, action->result_count) = result;
 }
@@ -132,12 +129,9 @@ static void read_module(struct log *log, enum rvs_module module, json_object *ac
 
 bool read_json(struct log *log, const char *text)
 {
-	json_tokener *tokener = must(json_tokener_new_ex(DEEPEST_NESTING));
-	AUTO_JSON json_object *document = json_tokener_parse_ex(tokener, text, -1);
-	const char *rest = text + json_tokener_get_parse_end(tokener);
+	AUTO_JSON json_object *document = NULL;
 
-	json_tokener_free(tokener);
-	if (!document || rest[strspn(rest, " \t\r\n")])
+	if (json_parse(log->name, text, DEEPEST_NESTING, 0, &document, NULL) < 0 || !document)
 		return false;
 	read_monitor(log, json_object_object_get(document, "gpu_data") ?: document);
 	if (!json_object_is_type(document, json_type_object))

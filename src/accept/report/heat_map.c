@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "accept/report/parts.h"
+#include "support/util/quantile.h"
 
 #define MARKED_PERCENT 10
 
@@ -12,20 +13,12 @@ static const struct shade {
 	const char *label;
 	const char *style;
 } shades[] = {
-	{ 3, "under 3 %", "background:#e3eef6" },
-	{ 6, "3 to 6 %", "background:#fde5a8" },
-	{ MARKED_PERCENT, "6 to 10 %", "background:#fdbb6b" },
-	{ 25, "10 to 25 %", "background:#f4814d" },
-	{ INFINITY, "25 % or more", "background:#b3261e;color:#fff" },
+	{ 3, "under 3%", "background:#e3eef6" },
+	{ 6, "3 to 6%", "background:#fde5a8" },
+	{ MARKED_PERCENT, "6 to 10%", "background:#fdbb6b" },
+	{ 25, "10 to 25%", "background:#f4814d" },
+	{ INFINITY, "25% or more", "background:#b3261e;color:#fff" },
 };
-
-static int compare_numbers(const void *first, const void *second)
-{
-	double left = *(const double *)first;
-	double right = *(const double *)second;
-
-	return (left > right) - (left < right);
-}
 
 static double median_of(const struct bandwidth_matrix *matrix)
 {
@@ -38,10 +31,7 @@ static double median_of(const struct bandwidth_matrix *matrix)
 				values[count++] = matrix->cells[source][target];
 		}
 	}
-	if (count == 0)
-		return NAN;
-	qsort(values, count, sizeof(*values), compare_numbers);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+	return median_in_place(values, count);
 }
 
 static void write_cell(double value, double median, FILE *stream)

@@ -107,7 +107,7 @@ static void write_check(const struct criterion *criterion, const struct check *c
 	markup(stream, "%s</td><td class=\"word\">%s</td><td class=\"number\">", report_amount(check->limit, NULL).text,
 	       check->unit ?: "");
 	if (isfinite(margin) && !isnan(criterion->guide_limit))
-		markup(stream, "%+.1f %%", margin);
+		markup(stream, "%+.1f%%", margin);
 	markup(stream, "</td><td>%s</td></tr>\n", report_message(check));
 }
 

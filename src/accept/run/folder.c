@@ -1,19 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /* The output folder: beginning one, and taking one up again. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 
 #include "accept/run/state.h"
+#include "core/base/file.h"
 #include "core/base/text.h"
 #include "support/snapshot/snapshot.h"
 #include "support/util/alloc.h"
 
 #define SNAPSHOT_NAME "snapshot.tar.gz"
-
-DEFINE_RELEASE(DIR, closedir)
 
 char *time_now_text(void)
 {
@@ -76,7 +74,7 @@ static int make_and_lock(struct run *run)
 /* A kill can leave the draft of the first manifest behind. */
 static bool is_empty(const char *path)
 {
-	AUTO(closedir_at) DIR *folder = opendir(path);
+	AUTO_DIR DIR *folder = opendir(path);
 
 	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		if (*entry->d_name != '.' && !xcd_after(entry->d_name, MANIFEST_NAME "."))

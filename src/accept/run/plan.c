@@ -8,9 +8,9 @@
 #include "core/node/holders.h"
 #include "support/klog/klog.h"
 #include "support/util/alloc.h"
+#include "support/util/shell.h"
 
 #define USUAL_LIMIT_MS 60000
-#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/"
 
 extern const char accept_steps[];
 
@@ -103,16 +103,11 @@ static char *as_typed(const struct xcd_strings *arguments)
 	FILE *stream = must(open_memstream(&text, &size));
 
 	for (size_t i = 0; i < arguments->count; i++) {
-		const char *word = arguments->items[i];
-		const char *quote = word[strspn(word, PLAIN_CHARACTERS)] ? "'" : "";
-
-		fprintf(stream, "%s%s", i ? " " : "", quote);
-		for (; *word; word++)
-			fprintf(stream, *word == '\'' ? "'\\%c'" : "%c", *word);
-		fputs(quote, stream);
+		fputs(i ? " " : "", stream);
+		shell_print_word(stream, arguments->items[i]);
 	}
-	fclose(stream);
-	return must(text);
+	xclose_memstream(stream);
+	return text;
 }
 
 static void use_command(const struct planner *planner, const struct config *step, const char *command,

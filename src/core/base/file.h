@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Whole reads and writes on a descriptor. */
+/* Whole reads and writes on a descriptor, and open folders. */
 #pragma once
 
+#include <dirent.h>
+
 #include "core/base/macros.h"
+
+DEFINE_RELEASE(DIR, closedir)
+#define AUTO_DIR AUTO(closedir_at)
 
 /* Reads to the end, or gives -EFBIG beyond `limit` bytes. The data is followed by a NUL. `size` may be NULL. */
 int xcd_read_all(int fd, size_t limit, char **data, size_t *size);

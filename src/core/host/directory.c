@@ -2,7 +2,6 @@
 /* The host that is a directory: "/" or a --sysroot. */
 #include "core/host/directory.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -14,8 +13,6 @@
 #if __has_include(<linux/openat2.h>)
 #include <linux/openat2.h>
 #endif
-
-DEFINE_RELEASE(DIR, closedir)
 
 static int open_in_root(UNUSED int root, UNUSED const char *path, UNUSED int flags)
 {
@@ -118,7 +115,7 @@ static int list_folder(struct xcd_host *host, const char *path, struct xcd_strin
 	if (fd < 0)
 		return fd;
 
-	AUTO(closedir_at) DIR *folder = fdopendir(fd);
+	AUTO_DIR DIR *folder = fdopendir(fd);
 	if (!folder)
 		return xcd_errno();
 	xcd_take_fd(&fd);

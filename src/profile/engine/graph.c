@@ -118,12 +118,3 @@ expression graph_apply(struct graph *graph, enum operation operation, expression
 	}
 	return add_node(graph, node);
 }
-
-expression graph_select(struct graph *graph, expression condition, expression chosen, expression other)
-{
-	expression is_zero = graph_apply(graph, OP_EQUAL, condition, graph_constant(graph, 0));
-	expression if_true = graph_apply(graph, OP_WHERE, chosen, condition);
-	expression if_false = graph_apply(graph, OP_WHERE, other, is_zero);
-
-	return graph_apply(graph, OP_OTHERWISE, if_true, if_false);
-}

@@ -38,8 +38,5 @@ expression graph_column(struct graph *graph, int column);
 
 expression graph_apply(struct graph *graph, enum operation operation, expression left, expression right);
 
-/* `chosen` where the condition is not 0, `other` where it is 0, and NAN where it is NAN. */
-expression graph_select(struct graph *graph, expression condition, expression chosen, expression other);
-
 /* Whether it is the same for all dispatches. Whatever needs a missing column is the constant NAN. */
 bool graph_is_constant(const struct graph *graph, expression node, double *value);

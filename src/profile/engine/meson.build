@@ -4,7 +4,6 @@ tool_sources += files(
   'filter.c',
   'graph.c',
   'program.c',
-  'quantile.c',
   'query.c',
   'totals.c',
 )

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/engine/totals.h"
 
-#include "profile/engine/quantile.h"
 #include "profile/readers/spool.h"
 #include "support/util/alloc.h"
+#include "support/util/quantile.h"
 
 struct durations {
 	double *items;

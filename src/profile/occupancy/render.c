@@ -82,8 +82,8 @@ void occupancy_print(const struct occupancy_report *report, FILE *stream)
 
 void occupancy_describe(const struct occupancy_report *report, json_object *document)
 {
-	json_add_text(document, "target", report->target.name);
-	json_add_int(document, "wave_size", report->target.wave_size);
+	json_add_text(document, "llvm_target", report->target.name);
+	json_add_int(document, "wavefront", report->target.wave_size);
 	json_add_int(document, "max_waves_per_simd", report->target.most_waves);
 
 	json_object *list = json_add_array(document, "kernels");

@@ -4,14 +4,30 @@
 #include "core/base/text.h"
 #include "core/catalog/model.h"
 #include "support/util/alloc.h"
+#include "support/util/tsv.h"
 
 extern const char occupancy_targets[];
 
-static int next_number(char **cursor, const char *separators)
+enum column {
+	TARGET,
+	WAVE,
+	WAVES,
+	VGPR_FILE,
+	VGPR_BLOCK,
+	AGPRS,
+	SGPR_STEPS,
+	LDS_POOL,
+	LDS_BLOCK,
+	MOST_LDS,
+	SLOTS,
+	COLUMNS
+};
+
+static int number_of(const char *text)
 {
 	int number = 0;
 
-	xcd_parse_int(xcd_next_word(cursor, separators) ?: "", &number);
+	xcd_parse_int(text ?: "", &number);
 	return number;
 }
 
@@ -22,39 +38,37 @@ static enum agpr_file agpr_file_of(const char *word)
 	return xcd_equal(word, "separate") ? AGPRS_SEPARATE : AGPRS_NONE;
 }
 
-static void read_row(char *line, struct occupancy_target *target)
+static void read_row(const char *const cells[COLUMNS], struct occupancy_target *target)
 {
-	xcd_copy(target->name, sizeof(target->name), xcd_next_word(&line, "\t"));
-	target->wave_size = next_number(&line, "\t");
-	target->most_waves = next_number(&line, "\t");
-	target->vgpr_file = next_number(&line, "\t");
-	target->vgpr_block = next_number(&line, "\t");
-	target->agprs = agpr_file_of(xcd_next_word(&line, "\t"));
+	AUTO_FREE char *steps = xstrdup(cells[SGPR_STEPS]);
+	char *cursor = steps;
 
-	char *steps = xcd_next_word(&line, "\t");
+	xcd_copy(target->name, sizeof(target->name), cells[TARGET]);
+	target->wave_size = number_of(cells[WAVE]);
+	target->most_waves = number_of(cells[WAVES]);
+	target->vgpr_file = number_of(cells[VGPR_FILE]);
+	target->vgpr_block = number_of(cells[VGPR_BLOCK]);
+	target->agprs = agpr_file_of(cells[AGPRS]);
 	for (size_t i = 0; i < MOST_SGPR_STEPS; i++) {
-		target->sgpr_steps[i].sgprs = next_number(&steps, ":,");
-		target->sgpr_steps[i].waves = next_number(&steps, ":,");
+		target->sgpr_steps[i].sgprs = number_of(xcd_next_word(&cursor, ":,"));
+		target->sgpr_steps[i].waves = number_of(xcd_next_word(&cursor, ":,"));
 	}
-	target->lds_pool_bytes = next_number(&line, "\t");
-	target->lds_block_bytes = next_number(&line, "\t");
-	target->most_lds_bytes = next_number(&line, "\t");
-	target->workgroup_slots = next_number(&line, "\t");
+	target->lds_pool_bytes = number_of(cells[LDS_POOL]);
+	target->lds_block_bytes = number_of(cells[LDS_BLOCK]);
+	target->most_lds_bytes = number_of(cells[MOST_LDS]);
+	target->workgroup_slots = number_of(cells[SLOTS]);
 }
 
 int occupancy_target_find(const char *name, int wave_size, struct occupancy_target *target, struct xcd_error *error)
 {
-	AUTO_FREE char *table = xstrdup(occupancy_targets);
+	AUTO_TSV struct tsv table = tsv_open(occupancy_targets);
 	const struct xcd_model *model = NULL;
 	char known[256] = "";
-	char *cursor = table;
 	bool has_target = false;
 
 	xcd_model_candidates(name, &model, 1);
-	for (char *line; (line = xcd_next_line(&cursor));) {
-		if (!xcd_after(line, "gfx"))
-			continue;
-		read_row(line, target);
+	for (const char *cells[COLUMNS]; tsv_next_row(&table, cells, COLUMNS);) {
+		read_row(cells, target);
 		if (!strstr(known, target->name))
 			xcd_append(known, sizeof(known), "%s%s", *known ? ", " : "", target->name);
 		if (!xcd_equal_fold(model && model->llvm_target ? model->llvm_target : name, target->name))

@@ -40,7 +40,6 @@ int capture_open(const char *path, struct capture **result, UNUSED struct xcd_wa
 	AUTO_CAPTURE struct capture *capture = xcalloc(1, sizeof(*capture));
 	capture->format = found.format->name;
 	capture->path = xstrdup(found.files.items[0]);
-	capture->roofline_path = file_in(found.folder, "roofline.csv");
 	status = describe_gpu(capture, &found, error);
 	if (status == 0)
 		status = found.format->read(capture, &found.files, error);
@@ -58,7 +57,6 @@ void capture_free(struct capture *capture)
 	if (!capture)
 		return;
 	free(capture->path);
-	free(capture->roofline_path);
 	free(capture->info_path);
 	names_clear(&capture->info_keys);
 	xcd_strings_clear(&capture->info_values);
@@ -76,11 +74,6 @@ const char *capture_format(const struct capture *capture)
 const char *capture_path(const struct capture *capture)
 {
 	return capture->path;
-}
-
-const char *capture_roofline_path(const struct capture *capture)
-{
-	return capture->roofline_path;
 }
 
 const char *capture_info_path(const struct capture *capture)

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/readers/detect.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
+#include "core/base/file.h"
 #include "core/base/text.h"
 #include "support/util/alloc.h"
 #include "support/util/input.h"
@@ -25,8 +25,6 @@ static const struct capture_format rocpd = { "rocpd", false, rocpd_read };
 #define LEVEL_FILES "SQ+([A-Z_])" CSV
 #define PASS_FILES "results_*@(pmc_perf|SQ)*" CSV
 
-DEFINE_RELEASE(DIR, closedir)
-
 static bool matches(const char *name, const char *pattern)
 {
 	return fnmatch(pattern, name, FNM_EXTMATCH | FNM_PERIOD) == 0;
@@ -44,7 +42,7 @@ static bool has_unpacked_twin(const char *path)
 
 static void list_folder(const char *folder, const char *pattern, struct xcd_strings *files, struct xcd_strings *folders)
 {
-	AUTO(closedir_at) DIR *listing = opendir(folder);
+	AUTO_DIR DIR *listing = opendir(folder);
 	const struct dirent *entry;
 
 	while (listing && (entry = readdir(listing))) {

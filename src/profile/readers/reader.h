@@ -12,7 +12,6 @@ struct capture {
 	char *path;
 	const char *format;
 	const struct cursor_operations *operations;
-	char *roofline_path;
 
 	char *info_path;
 	struct names info_keys;

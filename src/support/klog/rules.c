@@ -9,6 +9,7 @@
 
 #include "core/base/text.h"
 #include "support/util/alloc.h"
+#include "support/util/tsv.h"
 
 extern const char kernel_messages[];
 
@@ -28,7 +29,7 @@ static const char *const guide_words[] = { "error", "warn", "fail", "exception" 
 
 static pthread_once_t table_once = PTHREAD_ONCE_INIT;
 static struct {
-	char *text;
+	struct tsv source;
 	struct rule *rules;
 	size_t count;
 	struct filter filter;
@@ -58,8 +59,11 @@ static enum klog_level read_level(const char *id, const char *name)
 	refuse_row(id, "an unknown level");
 }
 
-static void read_modifiers(struct rule *rule, char *list)
+static void read_modifiers(struct rule *rule, const char *text)
 {
+	AUTO_FREE char *copy = xstrdup(text);
+	char *list = copy;
+
 	for (const char *word; (word = xcd_next_word(&list, ","));) {
 		const char *number = xcd_after(word, "stream=");
 		uint64_t lines;
@@ -82,15 +86,10 @@ static const char *unless_dash(const char *text)
 	return xcd_equal(text, "-") ? NULL : text;
 }
 
-static void read_row(char *line)
+static void read_row(const char *const cells[COLUMNS])
 {
-	char *cells[COLUMNS];
-
-	for (size_t i = 0; i < COLUMNS; i++) {
-		cells[i] = strsep(&line, "\t");
-		if (!cells[i])
-			refuse_row(cells[ID], "too few columns");
-	}
+	if (!*cells[COLUMNS - 1])
+		refuse_row(cells[ID], "too few columns");
 
 	struct rule *rule = APPEND(table.rules, table.count);
 	rule->about = (struct klog_rule){ cells[ID], read_level(cells[ID], cells[LEVEL]), cells[MEANING],
@@ -105,15 +104,12 @@ static void read_row(char *line)
 
 static void read_table(void)
 {
-	char *cursor = table.text = xstrdup(kernel_messages);
-
+	table.source = tsv_open(kernel_messages);
 	filter_init(&table.filter);
 	for (size_t i = 0; i < ARRAY_SIZE(guide_words); i++)
 		table.guide_keywords |= filter_add(&table.filter, guide_words[i]);
-	for (char *line; (line = xcd_next_line(&cursor));) {
-		if (*line && *line != '#' && !xcd_after(line, "id\t"))
-			read_row(line);
-	}
+	for (const char *cells[COLUMNS]; tsv_next_row(&table.source, cells, COLUMNS);)
+		read_row(cells);
 }
 
 const struct filter *rules_filter(void)

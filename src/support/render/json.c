@@ -82,6 +82,12 @@ void json_add_id(json_object *parent, const char *key, uint64_t id)
 	json_add_text(parent, key, id ? text : NULL);
 }
 
+void json_add_mode(json_object *parent, struct xcd_mode mode)
+{
+	json_add_text(parent, "compute_mode", xcd_compute_mode_name(mode.compute));
+	json_add_text(parent, "memory_mode", xcd_memory_mode_name(mode.memory));
+}
+
 void json_print(json_object *document, FILE *stream)
 {
 	int layout = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;

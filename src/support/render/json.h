@@ -2,13 +2,10 @@
 /* Building documents with json-c. Each function adds under `key` to an object, or with a NULL key to an array. */
 #pragma once
 
-#include <json-c/json.h>
 #include <stdio.h>
 
-#include "core/base/macros.h"
-
-DEFINE_RELEASE(json_object, json_object_put)
-#define AUTO_JSON AUTO(json_object_put_at)
+#include "core/catalog/mode.h"
+#include "support/util/json_input.h"
 
 json_object *json_add_object(json_object *parent, const char *key);
 json_object *json_add_array(json_object *parent, const char *key);
@@ -24,5 +21,8 @@ void json_add_number(json_object *parent, const char *key, double value);
 
 /* A 64-bit id as a decimal string, since most readers of JSON keep only 53 bits. Zero is unknown. */
 void json_add_id(json_object *parent, const char *key, uint64_t id);
+
+/* Adds `compute_mode` and `memory_mode`. */
+void json_add_mode(json_object *parent, struct xcd_mode mode);
 
 void json_print(json_object *document, FILE *stream);

@@ -230,7 +230,6 @@ char *hostlist_fold(const struct xcd_strings *names)
 		fputs(first ? "," : "", stream);
 		print_group(stream, &hosts[first], end - first);
 	}
-	if (fclose(stream) != 0)
-		out_of_memory();
+	xclose_memstream(stream);
 	return text;
 }

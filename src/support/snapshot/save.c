@@ -58,8 +58,7 @@ static size_t add_manifest(struct tree *root)
 	fputs(SNAPSHOT_MANIFEST " " SNAPSHOT_VERSION "\n", manifest);
 
 	size_t files = list_errors(root, "", manifest);
-	if (fclose(manifest) != 0)
-		out_of_memory();
+	xclose_memstream(manifest);
 	tree_add(root, SNAPSHOT_MANIFEST, S_IFREG | 0644, text, size);
 	return files;
 }

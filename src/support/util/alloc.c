@@ -46,6 +46,14 @@ char *xasprintf(const char *format, ...)
 	return text;
 }
 
+void xclose_memstream(FILE *stream)
+{
+	bool failed = ferror(stream);
+
+	if (fclose(stream) != 0 || failed)
+		out_of_memory();
+}
+
 void xstrings_add(struct xcd_strings *strings, const char *text)
 {
 	if (xcd_strings_add(strings, text) < 0)

@@ -2,6 +2,8 @@
 /* Allocation for code that runs only in our own commands: without memory they end with status 6. Not for the core. */
 #pragma once
 
+#include <stdio.h>
+
 #include "core/base/strings.h"
 
 _Noreturn void out_of_memory(void);
@@ -21,6 +23,9 @@ char *xstrdup(const char *text);
 char *xstrndup(const char *text, size_t length);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 void xstrings_add(struct xcd_strings *strings, const char *text);
+
+/* Closes a stream of open_memstream, which can fail only for want of memory. */
+void xclose_memstream(FILE *stream);
 
 void *array_extend(void *items, size_t count, size_t size);
 

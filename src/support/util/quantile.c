@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "profile/engine/quantile.h"
+#include "support/util/quantile.h"
 
 #include <math.h>
 
