@@ -9,7 +9,7 @@ spank_xcdctl - Slurm plugin that partitions AMD Instinct GPUs for a job
 In _plugstack.conf_, on all nodes and submit hosts:
 
 *required* _LIBDIR_/xcdctl/spank_xcdctl.so [*allow=*_MODES_] [*default=*_MODE_]
-\[*wait=*_SECONDS_] [*hook=*_PATH_]
+\[*wait=*_SECONDS_] [*timeout=*_SECONDS_] [*hook=*_PATH_]
 
 # DESCRIPTION
 
@@ -35,7 +35,10 @@ built against, so rebuild it with each upgrade.
 	The mode to leave after a job, instead of the one that it found.
 
 *wait=*_SECONDS_
-	How long to wait for a busy GPU.
+	How long to wait for a busy GPU (5).
+
+*timeout=*_SECONDS_
+	The limit on each wait for the driver or the hook (60).
 
 *hook=*_PATH_
 	A program to call with _pre_ before a switch, and always with _post_ after
