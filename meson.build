@@ -17,9 +17,9 @@ add_project_arguments(
     '-Wvla', '-Wno-missing-field-initializers', '-fstack-protector-strong', '-fvisibility=hidden'),
   language: 'c')
 
-if get_option('fuzz')
-  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
-endif
+# Not for the whole project: the Slurm plugin could not be loaded with it.
+coverage = get_option('fuzz') ? ['-fsanitize=fuzzer-no-link'] : []
+assert(coverage == [] or get_option('b_sanitize') != 'none', '-Dfuzz=true needs -Db_sanitize=address,undefined')
 
 includes = include_directories('include', 'src')
 
@@ -52,10 +52,13 @@ foreach folder : [
 endforeach
 
 # The core gets no dependencies: it is linked into the library and the Slurm plugin, which must need only libc.
-core = static_library('core', core_sources, include_directories: includes, pic: true)
+core = static_library('core', core_sources, include_directories: includes, c_args: coverage, pic: true)
 
 tool = declare_dependency(
-  link_with: [static_library('tool', tool_sources, include_directories: includes, dependencies: libraries), core],
+  link_with: [
+    static_library('tool', tool_sources, include_directories: includes, c_args: coverage, dependencies: libraries),
+    core,
+  ],
   include_directories: includes,
   dependencies: libraries)
 

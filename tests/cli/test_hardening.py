@@ -156,7 +156,8 @@ def turkish(tmp_path_factory):
     if not os.path.exists("/usr/share/i18n/locales/tr_TR"):
         pytest.skip("the sources of the locales are not installed")
     subprocess.run(["localedef", "-i", "tr_TR", "-f", "UTF-8", folder / "tr_TR.UTF-8"], check=True)
-    environment = {"LOCPATH": str(folder), "LC_ALL": "tr_TR.UTF-8"}
+    # glibc's newlocale leaks its copy of LOCPATH.
+    environment = {"LOCPATH": str(folder), "LC_ALL": "tr_TR.UTF-8", "ASAN_OPTIONS": "detect_leaks=0"}
     probe = "import locale; locale.setlocale(locale.LC_ALL, ''); print(locale.str(1.5))"
     assert subprocess.check_output([sys.executable, "-c", probe], env=environment) == b"1,5\n"
     return environment

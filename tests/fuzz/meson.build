@@ -4,6 +4,7 @@ harness = static_library('harness', 'bundle.c', 'fuzz.c', 'mutate.c', dependenci
 foreach name : ['accept', 'archive', 'klog', 'lstopo', 'node', 'profile', 'sim', 'slurm', 'text', 'vllm', 'yaml']
   executable('fuzz_' + name, 'fuzz_' + name + '.c',
     dependencies: tool,
+    c_args: coverage,
     link_whole: harness,
     link_args: '-fsanitize=fuzzer')
 endforeach
