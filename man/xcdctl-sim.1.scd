@@ -36,7 +36,8 @@ xcdctl-sim unmount node
 
 # EXIT STATUS
 
-0 when done, 1 for an impossible mode, 2 for bad usage, and 4 for a refusal.
+0 when done, 1 for an impossible mode, 2 for bad usage, 4 for a refusal, and 6
+if it failed itself.
 
 # SEE ALSO
 

@@ -16,8 +16,9 @@ it is sound (*accept*, *fleet*, *health*, *doctor*), how it should be split
 kernel (*analyze*, *roofline*, *occupancy*).
 
 It reads the kernel's files, links nothing from ROCm, and opens no GPU device.
-Only *partition set*, *apply* and *recover* change a GPU's mode. A GPU is named
-by its PCI address, because its indices change with the modes.
+Only *partition set*, *apply* and *recover* change a GPU's mode, apart from the
+Slurm jobs of *advise --trial*. A GPU is named by its PCI address, because its
+indices change with the modes.
 
 Every command works on a simulated node with *--sim*, and on a saved one with
 *--sysroot*. No AMD GPU has run this code yet: read _first-run.md_ in the manual
@@ -62,8 +63,8 @@ A failure outranks an unknown. *bind* passes on its program's status, and uses
 	Turns colour off. It is used only on a terminal.
 
 *ROCR_VISIBLE_DEVICES*, *HIP_VISIBLE_DEVICES*, *CUDA_VISIBLE_DEVICES*
-	The masks that *bind* keeps within and *doctor* checks. They stack: each
-	numbers from 0 what the one before it left.
+	The masks that *bind* keeps within, *show* warns of and *doctor* checks. They
+	stack: each numbers from 0 what the one before it left.
 
 *SLURM_CONF*
 	Where Slurm's configuration is.

@@ -95,17 +95,6 @@ static int read_trial(struct cli *cli, struct trial *trial)
 	return status < 0 || cli_flag(cli, "no-bind") ? status : choose_binder(cli, &trial->binder);
 }
 
-static int scan(struct cli *cli, struct xcd_node **node)
-{
-	int status = cli_scan_node(cli, node);
-
-	if (status == -ENODEV && cli->host->is_running_system)
-		return xcd_fail(&cli->error, status,
-				"%s; on a login node, describe the job's node, as in --sim 2xMI300A",
-				cli->error.message);
-	return status;
-}
-
 static void render(struct cli *cli, const struct advice *advice, const struct trial *trial)
 {
 	if (cli->json)
@@ -139,7 +128,7 @@ static int run(struct cli *cli)
 
 	int status = read_job(cli, &job) ?: read_trial(cli, &trial);
 	if (status == 0)
-		status = scan(cli, &node);
+		status = cli_scan_node_or_suggest_sim(cli, &node);
 	if (status == 0 && path)
 		status = analysis_run(path, &(struct analysis_options){ 0 }, &profile, &cli->warnings, &cli->error);
 	if (status < 0)

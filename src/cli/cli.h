@@ -92,6 +92,10 @@ int cli_open_host(struct cli *cli);
 
 /* Opens the host, scans it and passes on the warnings. Gives -ENODEV, with `*node` set, if there is no GPU to use. */
 int cli_scan_node(struct cli *cli, struct xcd_node **node);
+
+/* The same, for a question that is often asked away from the node. */
+int cli_scan_node_or_suggest_sim(struct cli *cli, struct xcd_node **node);
+
 void cli_warn_of_journal(struct cli *cli);
 
 /* The model that `name` means, or with NULL that of the node. */

@@ -47,6 +47,17 @@ int cli_scan_node(struct cli *cli, struct xcd_node **node)
 	return xcd_node_require_gpus(*node, &cli->error);
 }
 
+int cli_scan_node_or_suggest_sim(struct cli *cli, struct xcd_node **node)
+{
+	int status = cli_scan_node(cli, node);
+
+	if (status != -ENODEV || !cli->host->is_running_system)
+		return status;
+	return xcd_fail(&cli->error, status,
+			"%s; to ask about another node, describe it with --sim, such as --sim 8xMI300X",
+			cli->error.message);
+}
+
 void cli_warn_of_journal(struct cli *cli)
 {
 	if (xcd_journal_exists(cli->host))

@@ -2,6 +2,7 @@
 /* The three commands on layout files: partition apply, check and export. */
 #include "cli/commands.h"
 #include "cli/switching.h"
+#include "support/check/render.h"
 #include "support/config/layout.h"
 #include "support/render/table.h"
 #include "support/util/alloc.h"
@@ -32,36 +33,32 @@ static int run_apply(struct cli *cli)
 	return read_request(cli, switching_scan, &node, &request) ?: switching_run(cli, node, &request);
 }
 
-static enum exit_status compare(const struct xcd_node *node, const struct xcd_gpu *gpu, struct xcd_mode wanted)
+static enum verdict compare(const struct xcd_node *node, const struct xcd_gpu *gpu, struct xcd_mode wanted)
 {
 	if (xcd_gpu_is_in_mode(node, gpu, wanted))
-		return EXIT_YES;
+		return VERDICT_PASS;
 	if (!gpu->mode.compute)
-		return gpu->partitionable ? EXIT_UNKNOWN : EXIT_NO;
+		return gpu->partitionable ? VERDICT_UNKNOWN : VERDICT_FAIL;
 
 	bool compute_fits = xcd_gpu_is_in_mode(node, gpu, (struct xcd_mode){ .compute = wanted.compute });
-	return compute_fits && !gpu->mode.memory ? EXIT_UNKNOWN : EXIT_NO;
+	return compute_fits && !gpu->mode.memory ? VERDICT_UNKNOWN : VERDICT_FAIL;
 }
 
 static void add_comparison(struct table *table, json_object *list, const struct xcd_gpu *gpu, struct xcd_mode wanted,
-			   enum exit_status result)
+			   enum verdict result)
 {
-	static const char *const verdicts[] = { [EXIT_YES] = "pass", [EXIT_NO] = "fail", [EXIT_UNKNOWN] = "unknown" };
-	static const char *const colors[] = { [EXIT_YES] = "green", [EXIT_NO] = "red", [EXIT_UNKNOWN] = "yellow" };
-
 	if (list) {
 		json_object *object = json_add_object(list, NULL);
 
 		json_add_text(object, "bdf", gpu->bdf);
 		json_add_text(object, "wanted", xcd_mode_text(wanted).text);
-		json_add_text(object, "verdict", verdicts[result]);
+		json_add_text(object, "verdict", verdict_name(result));
 	}
 	table_row(table);
 	table_text(table, gpu->bdf);
 	table_text(table, xcd_mode_text(wanted).text);
 	table_text(table, xcd_mode_text(gpu->mode).text);
-	table_text(table, verdicts[result]);
-	table_color(table, colors[result]);
+	table_verdict(table, result);
 }
 
 static int run_check(struct cli *cli)
@@ -70,7 +67,7 @@ static int run_check(struct cli *cli)
 	AUTO_TABLE struct table *table = table_new(columns, ARRAY_SIZE(columns));
 	AUTO_NODE struct xcd_node *node = NULL;
 	struct xcd_request request = { 0 };
-	enum exit_status overall = EXIT_YES;
+	enum verdict overall = VERDICT_PASS;
 
 	int status = read_request(cli, cli_scan_node, &node, &request);
 	if (status < 0)
@@ -79,18 +76,17 @@ static int run_check(struct cli *cli)
 	json_object *list = cli->json ? json_add_array(cli->json, "comparisons") : NULL;
 	for (const struct xcd_goal *goal = request.goals; goal < request.goals + request.count; goal++) {
 		const struct xcd_gpu *gpu = xcd_node_gpu(node, goal->bdf);
-		enum exit_status result = compare(node, gpu, goal->mode);
+		enum verdict result = compare(node, gpu, goal->mode);
 
 		add_comparison(table, list, gpu, goal->mode, result);
-		if (result != EXIT_YES && overall != EXIT_NO)
-			overall = result;
+		overall = MAX(overall, result);
 	}
 	cli_warn_of_journal(cli);
 	if (cli->json)
 		cli_render_node(cli, node);
 	else
 		table_print(table, stdout);
-	return (int)overall;
+	return verdict_exit_status(overall);
 }
 
 static int run_export(struct cli *cli)

@@ -100,7 +100,7 @@ static int run(struct cli *cli)
 	}
 	table_print(table, stdout);
 	printf("\nSizes are for one device. Any other mode is impossible on %s.\n"
-	       "Unvalidated: the driver accepts the mode, but AMD does not vouch for it.\n",
+	       "Unvalidated: the driver accepts the mode, but AMD has not validated it.\n",
 	       model->name);
 	return EXIT_YES;
 }

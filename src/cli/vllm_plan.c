@@ -46,7 +46,7 @@ static int run(struct cli *cli)
 	status = status ?: vllm_wishes_read(file, &wishes, &cli->warnings, &cli->error);
 	if (status == 0 && mode)
 		status = xcd_mode_parse(mode, &wishes.mode, &cli->error);
-	status = status ?: cli_scan_node(cli, &node);
+	status = status ?: cli_scan_node_or_suggest_sim(cli, &node);
 	status = status ?: vllm_devices_require(node, &cli->warnings, &cli->error);
 	status = status ?: vllm_plan_make(&wishes, node, cli->host, &plan, &cli->warnings, &cli->error);
 	if (status < 0)

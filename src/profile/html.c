@@ -89,8 +89,9 @@ static void write_page(struct analysis *const *analyses, const struct roofline *
 		markup(stream, "<p class=warning>Warning: %s</p>\n", warnings->items[i].message);
 
 	for (size_t i = 0; i < count; i++) {
-		markup(stream, "<h2>%s</h2>\n<p>%llu dispatches on %s.</p>\n", analyses[i]->path,
-		       (unsigned long long)analyses[i]->dispatches, rooflines[i].device);
+		markup(stream, "<h2>%s</h2>\n<p>%llu dispatch%s on %s.</p>\n", analyses[i]->path,
+		       (unsigned long long)analyses[i]->dispatches, analyses[i]->dispatches == 1 ? "" : "es",
+		       rooflines[i].device);
 		write_kernels(analyses[i], stream);
 	}
 	fputs("<h2>Roofline</h2>\n", stream);

@@ -19,11 +19,14 @@ static const char help[] = "Usage: xcdctl-sim mount [--foreground] SPEC DIR\n"
 			   "Orders:\n"
 			   "  fault busy|eio|ignore|reset BDF|all [COUNT [AFTER]]\n"
 			   "  fault slow BDF|all MS     fault short BDF     fault firmware|load     clear\n"
+			   "  fault unbound|gone BDF\n"
+			   "  fault ue|ce|de|aer-correctable|aer-nonfatal|aer-fatal|retired|unretirable BDF|all COUNT\n"
+			   "  fault lanes|speed|xgmi|hot|throttle BDF|all AMOUNT\n"
 			   "  hold PID NAME [BDF]...    release PID         hide|unhide BDF\n"
-			   "  unload     load     reload     log TEXT\n"
+			   "  unload     load     reload     reboot     metrics VERSION     log TEXT\n"
 			   "  put PATH TEXT     remove PATH     error PATH ERRNO|ok     stall PATH MS\n"
 			   "\n"
-			   "Example:\n"
+			   "Examples:\n"
 			   "  mkdir node && xcdctl-sim mount 8xMI300X node\n"
 			   "  xcdctl-sim control node hold 4121 vllm\n"
 			   "  xcdctl --sysroot node partition set cpx\n"
@@ -127,7 +130,7 @@ static int run(struct request *request, char **arguments)
 			request->foreground = true;
 		else if (xcd_equal(word, "--help") || xcd_equal(word, "-h"))
 			return print(help, &request->error);
-		else if (xcd_equal(word, "--version"))
+		else if (xcd_equal(word, "--version") || xcd_equal(word, "-V"))
 			return print("xcdctl-sim " XCD_VERSION "\n", &request->error);
 		else
 			return xcd_fail(&request->error, -EINVAL, "unknown option '%s'; see 'xcdctl-sim --help'", word);

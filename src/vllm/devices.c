@@ -44,6 +44,28 @@ size_t vllm_node_modes(const struct xcd_node *node, struct xcd_mode modes[VLLM_M
 	return count;
 }
 
+int vllm_modes_matching(const struct xcd_node *node, struct xcd_mode wanted, struct xcd_mode modes[VLLM_MAX_MODES],
+			size_t *count, struct xcd_error *error)
+{
+	const struct xcd_model *model = xcd_node_model(node);
+	size_t possible = vllm_node_modes(node, modes);
+
+	*count = 0;
+	for (size_t i = 0; i < possible; i++)
+		if ((!wanted.compute || modes[i].compute == wanted.compute) &&
+		    (!wanted.memory || modes[i].memory == wanted.memory))
+			modes[(*count)++] = modes[i];
+	if (*count)
+		return 0;
+	if (!wanted.compute) {
+		modes[(*count)++] = wanted;
+		return 0;
+	}
+	if (model && xcd_model_require(model, wanted, error) < 0)
+		return -EOPNOTSUPP;
+	return xcd_fail(error, -EOPNOTSUPP, "the driver does not offer %s on this node", xcd_mode_text(wanted).text);
+}
+
 static void add(struct vllm_devices *devices, struct vllm_device device)
 {
 	if (!device.memory_bytes || device.render_minor < 0)

@@ -24,6 +24,10 @@ struct vllm_devices {
 /* The modes that all GPUs can take, from the largest devices to the smallest. */
 size_t vllm_node_modes(const struct xcd_node *node, struct xcd_mode modes[VLLM_MAX_MODES]);
 
+/* Those of them that agree with what `wanted` gives, or else -EOPNOTSUPP. GPUs without modes have the unknown one. */
+int vllm_modes_matching(const struct xcd_node *node, struct xcd_mode wanted, struct xcd_mode modes[VLLM_MAX_MODES],
+			size_t *count, struct xcd_error *error);
+
 /* The unknown mode means each GPU as it is. With a `host`, a partition that has no render node there is left out. */
 void vllm_devices_in_mode(const struct xcd_node *node, struct xcd_mode mode, struct xcd_host *host,
 			  struct vllm_devices *devices);

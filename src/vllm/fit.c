@@ -142,7 +142,7 @@ static struct vllm_remedy larger_partition(const struct vllm_model *model, const
 }
 
 struct vllm_remedies vllm_fit_remedies(const struct vllm_model *model, const struct vllm_settings *settings,
-				       const struct vllm_fit *fit, const struct xcd_node *node)
+				       const struct vllm_fit *fit, const struct xcd_node *node, size_t device_count)
 {
 	struct vllm_remedies remedies = { 0 };
 	uint64_t fp8_tokens = tokens_in(fit->kv_bytes.low, vllm_kv_bytes_per_token(model, settings->tp, true),
@@ -161,7 +161,7 @@ struct vllm_remedies vllm_fit_remedies(const struct vllm_model *model, const str
 		return remedies;
 
 	struct vllm_remedy larger = larger_partition(model, settings, fit->device_bytes, node);
-	int tp = vllm_least_tp(model, *settings, fit->device_bytes, vllm_devices_now(node).count);
+	int tp = vllm_least_tp(model, *settings, fit->device_bytes, device_count);
 	if (larger.mode.compute)
 		remedies.items[remedies.count++] = larger;
 	if (tp)
@@ -174,8 +174,7 @@ void vllm_remedy_text(const struct vllm_remedy *remedy, char *text, size_t size)
 	char words[128] = "";
 
 	if (remedy->mode.compute)
-		xcd_append(words, sizeof(words), " the mode %s%s", xcd_mode_text(remedy->mode).text,
-			   remedy->tp ? " and" : "");
+		xcd_append(words, sizeof(words), " --mode %s", xcd_mode_text(remedy->mode).text);
 	if (remedy->tp)
 		xcd_append(words, sizeof(words), " --tp %d", remedy->tp);
 	if (remedy->fp8)

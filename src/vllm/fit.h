@@ -80,9 +80,9 @@ struct vllm_fit vllm_fit_measure(const struct vllm_model *model, const struct vl
 /* The least valid TP size, up to `devices`, at which the model fits; or 0. */
 int vllm_least_tp(const struct vllm_model *model, struct vllm_settings settings, uint64_t device_bytes, size_t devices);
 
-/* `node` may be NULL for a measured fit. */
+/* `device_count` is of the mode that the fit is for. A measured fit needs neither that nor `node`. */
 struct vllm_remedies vllm_fit_remedies(const struct vllm_model *model, const struct vllm_settings *settings,
-				       const struct vllm_fit *fit, const struct xcd_node *node);
+				       const struct vllm_fit *fit, const struct xcd_node *node, size_t device_count);
 
 /* "--kv-cache-dtype fp8 --max-model-len 8192" */
 void vllm_remedy_text(const struct vllm_remedy *remedy, char *text, size_t size);

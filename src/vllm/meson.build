@@ -8,6 +8,7 @@ tool_sources += files(
   'plan.c',
   'quantization.c',
   'render.c',
+  'render_report.c',
   'report.c',
   'safetensors.c',
   'startup.c',

@@ -3,7 +3,6 @@
 #include "vllm/plan.h"
 
 #include "core/base/text.h"
-#include "core/catalog/support.h"
 #include "support/util/alloc.h"
 
 static int choose_tp(const struct vllm_wish *wish, const struct vllm_devices *devices, struct vllm_instance *instance,
@@ -39,7 +38,7 @@ static int list_instances(struct vllm_plan *plan, struct xcd_error *error)
 		}
 	}
 	if (plan->used_devices > plan->devices.count)
-		return xcd_fail(error, -EOPNOTSUPP, "%zu devices are needed and there are %zu", plan->used_devices,
+		return xcd_fail(error, -EOPNOTSUPP, "they need %zu devices and the node has %zu", plan->used_devices,
 				plan->devices.count);
 	return 0;
 }
@@ -115,28 +114,6 @@ static bool is_better(const struct vllm_plan *plan, const struct vllm_plan *best
 	return !plan->needs_reload && best->needs_reload;
 }
 
-static int list_modes(const struct xcd_node *node, struct xcd_mode wanted, struct xcd_mode *modes, size_t *count,
-		      struct xcd_error *error)
-{
-	const struct xcd_model *model = xcd_node_model(node);
-	size_t possible = vllm_node_modes(node, modes);
-
-	*count = 0;
-	for (size_t i = 0; i < possible; i++)
-		if ((!wanted.compute || modes[i].compute == wanted.compute) &&
-		    (!wanted.memory || modes[i].memory == wanted.memory))
-			modes[(*count)++] = modes[i];
-	if (*count)
-		return 0;
-	if (!wanted.compute) {
-		modes[(*count)++] = wanted;
-		return 0;
-	}
-	if (model && xcd_model_require(model, wanted, error) < 0)
-		return -EOPNOTSUPP;
-	return xcd_fail(error, -EOPNOTSUPP, "the driver does not offer %s on this node", xcd_mode_text(wanted).text);
-}
-
 static void warn_of(const struct vllm_plan *plan, struct xcd_warnings *warnings)
 {
 	char command[128];
@@ -145,7 +122,7 @@ static void warn_of(const struct vllm_plan *plan, struct xcd_warnings *warnings)
 	if (!plan->devices.current)
 		xcd_warn(warnings, "switch_needed", "the node is not in this mode yet; first run '%s'", command);
 	if (!is_trusted(plan))
-		xcd_warn(warnings, "unvalidated_mode", "AMD does not vouch for %s on this GPU",
+		xcd_warn(warnings, "unvalidated_mode", "AMD has not validated %s on this GPU",
 			 xcd_mode_text(plan->mode).text);
 }
 
@@ -157,7 +134,7 @@ int vllm_plan_make(const struct vllm_wishes *wishes, const struct xcd_node *node
 	char reasons[XCD_MESSAGE_SIZE] = "";
 	size_t count;
 
-	int status = list_modes(node, wishes->mode, modes, &count, error);
+	int status = vllm_modes_matching(node, wishes->mode, modes, &count, error);
 	if (status < 0)
 		return status;
 
@@ -182,7 +159,9 @@ int vllm_plan_make(const struct vllm_wishes *wishes, const struct xcd_node *node
 		}
 	}
 	if (!best)
-		return xcd_fail(error, -EOPNOTSUPP, "the models do not fit: %s'xcdctl vllm fit' says what would help",
+		return xcd_fail(error, -EOPNOTSUPP,
+				"the models do not fit: %slower replicas or max_model_len, or ask 'xcdctl vllm fit "
+				"--mode' about one model",
 				reasons);
 	warn_of(best, warnings);
 	*result = TAKE(best);

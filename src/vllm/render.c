@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Tables and JSON for the three commands. */
+/* Fits and plans as text and as JSON. */
 #include "vllm/render.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "core/base/text.h"
 #include "support/render/table.h"
@@ -27,16 +26,21 @@ static void print_sizes(const struct vllm_answer *answer, FILE *stream)
 		fprintf(stream, "          %.2f GiB on a device at TP %d\n", gib(fit->weight_bytes),
 			answer->settings.tp);
 	if (fit->measured) {
-		fprintf(stream, "KV cache  %.2f GiB in the log: %" PRIu64, gib(fit->kv_bytes.low), fit->kv_tokens.low);
+		fprintf(stream, "KV cache  %.2f GiB in the log: %" PRIu64 " tokens", gib(fit->kv_bytes.low),
+			fit->kv_tokens.low);
 	} else {
-		fprintf(stream, "Budget    %.2f GiB, which is %g of a %.2f GiB device\n", gib(fit->budget_bytes),
-			answer->settings.utilization, gib(fit->device_bytes));
+		fprintf(stream, "Budget    %.2f GiB, which is %g%% of a %.2f GiB device\n", gib(fit->budget_bytes),
+			100 * answer->settings.utilization, gib(fit->device_bytes));
 		fprintf(stream, "Overhead  %.1f to %.1f GiB, estimated\n", gib(fit->overhead_bytes.low),
 			gib(fit->overhead_bytes.high));
-		fprintf(stream, "KV cache  %.2f to %.2f GiB: %" PRIu64 " to %" PRIu64, gib(fit->kv_bytes.low),
-			gib(fit->kv_bytes.high), fit->kv_tokens.low, fit->kv_tokens.high);
+		if (fit->kv_bytes.high == 0)
+			fputs("KV cache  no room", stream);
+		else
+			fprintf(stream, "KV cache  %.2f to %.2f GiB: %" PRIu64 " to %" PRIu64 " tokens",
+				gib(fit->kv_bytes.low), gib(fit->kv_bytes.high), fit->kv_tokens.low,
+				fit->kv_tokens.high);
 	}
-	fprintf(stream, " tokens of %" PRIu64 " bytes\n", fit->kv_bytes_per_token);
+	fprintf(stream, "; a token takes %s\n", xcd_size_text(fit->kv_bytes_per_token).text);
 }
 
 void vllm_fit_print(const struct vllm_answer *answer, FILE *stream)
@@ -48,7 +52,7 @@ void vllm_fit_print(const struct vllm_answer *answer, FILE *stream)
 	fprintf(stream, "\n%s at a length of %d tokens%s.\n", verdicts[verdict], answer->settings.max_length,
 		verdict == VLLM_MARGINAL ? ": it starts only if the overhead is low" : "");
 	if (answer->remedies.count)
-		fputs("It fits with any one of:\n", stream);
+		fputs(answer->remedies.count > 1 ? "It fits with any one of:\n" : "It fits with:\n", stream);
 	else if (verdict != VLLM_FITS)
 		fputs("It needs smaller weights, a higher --gpu-memory-utilization or more devices.\n", stream);
 	for (size_t i = 0; i < answer->remedies.count; i++) {
@@ -187,105 +191,10 @@ void vllm_plan_json(const struct vllm_plan *plan, json_object *document)
 {
 	json_add_mode(document, plan->mode);
 	json_add_bool(document, "switch_needed", !plan->devices.current);
+	json_add_bool(document, "needs_reload", plan->needs_reload);
 	json_add_text(document, "vllm_version", VLLM_CHECKED_VERSION);
 
 	json_object *instances = json_add_array(document, "instances");
 	for (size_t i = 0; i < plan->count; i++)
 		add_instance(instances, plan, &plan->instances[i]);
-}
-
-static double output_ratio(const struct vllm_run *run, const struct vllm_run *first)
-{
-	return run->total.per_second[VLLM_OUTPUT_TOKENS] / first->total.per_second[VLLM_OUTPUT_TOKENS];
-}
-
-static void add_total_row(struct table *table, const char *node, const char *gpu, const struct vllm_total *total)
-{
-	table_row(table);
-	table_text(table, *node ? node : NULL);
-	table_text(table, *gpu ? gpu : NULL);
-	table_amount(table, total->instances);
-	table_cell(table, "%.2f", total->per_second[VLLM_REQUESTS]);
-	table_cell(table, "%.0f", total->per_second[VLLM_OUTPUT_TOKENS]);
-	table_cell(table, "%.0f", total->per_second[VLLM_ALL_TOKENS]);
-	if (isnan(total->worst_p99_ttft_ms))
-		table_text(table, NULL);
-	else
-		table_cell(table, "%.0f ms", total->worst_p99_ttft_ms);
-}
-
-static void print_run(const struct vllm_run *run, FILE *stream)
-{
-	static const struct table_column columns[] = {
-		{ "NODE" },
-		{ "GPU" },
-		{ "INSTANCES", COLUMN_RIGHT },
-		{ "REQUESTS/S", COLUMN_RIGHT },
-		{ "OUTPUT TOK/S", COLUMN_RIGHT },
-		{ "ALL TOK/S", COLUMN_RIGHT },
-		{ "WORST P99 TTFT", COLUMN_RIGHT },
-	};
-	AUTO_TABLE struct table *table = table_new(columns, ARRAY_SIZE(columns));
-
-	fprintf(stream, "%s: %s\n", run->folder, *run->mode ? run->mode : "mode unknown");
-	for (const struct vllm_total *node = run->nodes; node < run->nodes + run->node_count; node++) {
-		for (const struct vllm_total *gpu = run->gpus; gpu < run->gpus + run->gpu_count; gpu++)
-			if (xcd_equal(gpu->node, node->node))
-				add_total_row(table, gpu->node, gpu->bdf, gpu);
-		add_total_row(table, node->node, "all", node);
-	}
-	if (run->node_count > 1)
-		add_total_row(table, "all", "all", &run->total);
-	table_print(table, stream);
-}
-
-void vllm_report_print(const struct vllm_run *runs, size_t count, FILE *stream)
-{
-	for (size_t i = 0; i < count; i++) {
-		fputs(i ? "\n" : "", stream);
-		print_run(&runs[i], stream);
-		if (i && isfinite(output_ratio(&runs[i], runs)))
-			fprintf(stream, "\n%s gave %.2f times the output tokens per second of %s.\n", runs[i].folder,
-				output_ratio(&runs[i], runs), runs->folder);
-	}
-}
-
-static void add_total(json_object *object, const struct vllm_total *total)
-{
-	static const char *const keys[] = { "requests_per_second", "output_tokens_per_second", "tokens_per_second" };
-
-	json_add_amount(object, "instances", total->instances);
-	for (size_t i = 0; i < VLLM_RATES; i++)
-		json_add_number(object, keys[i], total->per_second[i]);
-	json_add_number(object, "worst_p99_ttft_ms", total->worst_p99_ttft_ms);
-}
-
-static void add_totals(json_object *list, const struct vllm_total *totals, size_t count, bool of_gpus)
-{
-	for (const struct vllm_total *total = totals; total < totals + count; total++) {
-		json_object *object = json_add_object(list, NULL);
-
-		json_add_text(object, "node", *total->node ? total->node : NULL);
-		if (of_gpus)
-			json_add_text(object, "bdf", *total->bdf ? total->bdf : NULL);
-		add_total(object, total);
-	}
-}
-
-void vllm_report_json(const struct vllm_run *runs, size_t count, json_object *document)
-{
-	json_object *list = json_add_array(document, "runs");
-
-	for (const struct vllm_run *run = runs; run < runs + count; run++) {
-		json_object *object = json_add_object(list, NULL);
-
-		json_add_text(object, "folder", run->folder);
-		json_add_text(object, "mode", *run->mode ? run->mode : NULL);
-		add_total(object, &run->total);
-		json_add_number(object, "output_ratio", output_ratio(run, runs));
-		json_add_int(object, "failed_requests", (int64_t)run->failed_requests);
-		json_add_int(object, "missing_instances", (int64_t)run->missing_instances);
-		add_totals(json_add_array(object, "nodes"), run->nodes, run->node_count, false);
-		add_totals(json_add_array(object, "gpus"), run->gpus, run->gpu_count, true);
-	}
 }

@@ -142,12 +142,13 @@ static void review(struct vllm_run *run, struct xcd_warnings *warnings)
 		if (node->planned_instances > node->instances)
 			run->missing_instances += node->planned_instances - node->instances;
 		if (node->planned_instances && node->planned_instances != node->instances)
-			xcd_warn(warnings, "result_count", "%s has %zu results for the %zu instances of %s",
-				 run->folder, node->instances, node->planned_instances, node->node);
+			xcd_warn(warnings, "result_count", "%s has %zu result%s from %s, but the plan had %zu",
+				 run->folder, node->instances, xcd_plural(node->instances),
+				 *node->node ? node->node : "its node", node->planned_instances);
 	}
 	if (run->failed_requests)
-		xcd_warn(warnings, "failed_requests", "%s: %" PRIu64 " requests failed", run->folder,
-			 run->failed_requests);
+		xcd_warn(warnings, "failed_requests", "%s: %" PRIu64 " request%s failed", run->folder,
+			 run->failed_requests, xcd_plural(run->failed_requests));
 	if (run->shortest_seconds < 0.8 * run->longest_seconds)
 		xcd_warn(
 			warnings, "uneven_durations",

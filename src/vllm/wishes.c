@@ -105,8 +105,12 @@ static int read_model(const struct config *map, struct vllm_wish *wish, struct x
 	AUTO_FREE char *path = path_beside(map->file, given);
 	AUTO_FREE char *inside = xasprintf("%s/", path);
 	status = vllm_model_load(path, &wish->model, warnings, error);
-	if (status < 0 || !folder)
+	if (status < 0) {
+		config_set_error(config_get(map, folder ? "folder" : "config"), error, "%s", error->message);
 		return status;
+	}
+	if (!folder)
+		return 0;
 
 	wish->folder = realpath(inside, NULL);
 	if (!wish->folder || strchr(wish->folder, ':'))

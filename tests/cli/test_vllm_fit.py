@@ -64,6 +64,18 @@ def test_each_suggestion_fits(fit):
     assert fit("--max-model-len", got["kv_tokens"]["low"] + 1, status=3)["fit"] == "marginal"
 
 
+@pytest.mark.parametrize("mode, gib, status", [("spx", 192, 0), ("dpx/nps2", 96, 0), ("cpx", 24, 1)])
+def test_a_mode_that_the_node_is_not_in(xcdctl, root, mode, gib, status):
+    answer = xcdctl.json("vllm", "fit", root / "examples/vllm/chat-8b.json", "--mode", mode, "--sim", "MI300X:qpx/nps4",
+                         status=status)
+    assert 0.99 * gib < answer["device_bytes"] / 2**30 <= gib
+
+
+def test_an_impossible_mode(xcdctl, root):
+    result = xcdctl("vllm", "fit", root / "examples/vllm/chat-8b.json", "--mode", "tpx", "--sim", "MI300X", status=1)
+    assert "TPX is impossible on MI300X" in result.stderr
+
+
 def test_tensor_parallelism(fit, xcdctl, corpus):
     assert fit("--tp", 2)["device_weight_bytes"] / GIB == pytest.approx(7.48, abs=0.005)
     qwen = corpus / "models/qwen2.5-7b-instruct.config.json"

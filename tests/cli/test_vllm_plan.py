@@ -37,7 +37,7 @@ def emit(xcdctl, models, tmp_path):
 
 @pytest.fixture
 def script(emit, tmp_path, root):
-    for name, text in ("docker", DOCKER), ("curl", "#!/bin/sh\n"):
+    for name, text in ("docker", DOCKER), ("curl", '#!/bin/sh\nexit "${CURL_STATUS:-0}"\n'):
         (tmp_path / name).write_text(text)
         (tmp_path / name).chmod(0o755)
     (tmp_path / "calls").mkdir()
@@ -97,7 +97,7 @@ def test_groups_stay_on_one_gpu(xcdctl, models):
 def test_a_render_node_that_the_kernel_lacks_is_not_planned(xcdctl, models):
     file = models({"replicas": 64, "max_model_len": 4096})
     assert len(xcdctl.json("vllm", "plan", file, "--sim", "8xMI300X")["instances"]) == 64
-    assert "there are 63" in xcdctl("vllm", "plan", file, "--sim", "8xMI300X,driver=old,bmc", status=1).stderr
+    assert "the node has 63" in xcdctl("vllm", "plan", file, "--sim", "8xMI300X,driver=old,bmc", status=1).stderr
 
 
 @pytest.mark.parametrize("key, value", [("name", "--x"), ("name", "a\nb"), ("replicas", 0), ("replica", 2),
@@ -134,6 +134,24 @@ def test_benchmark_to_report(script, xcdctl, tmp_path):
     assert xcdctl.json("vllm", "report", tmp_path / "a run")["runs"][0]["output_tokens_per_second"] == 2 * 65536 / 64
     assert script("bench", "a run")[0] == script("bench", "part", BROKEN="vllm-8001")[0] == 1
     assert xcdctl.json("vllm", "report", tmp_path / "part", status=3)["runs"][0]["missing_instances"] == 1
+
+
+def test_benchmark_does_not_wait_for_a_stopped_server(script, capfd):
+    status, calls = script("bench", CURL_STATUS="7", WAIT_SECONDS="4")
+    assert status == 1 and [call[0] for call in calls] == ["inspect"]
+    assert "vllm-8000 is not running" in capfd.readouterr().err
+
+
+def test_benchmark_names_a_bad_setting(script, capfd):
+    assert script("bench", INPUT_LEN="2k") == (1, [])
+    assert script("bench", "--help") == (1, [])
+    assert "INPUT_LEN=2k is not a whole number" in capfd.readouterr().err
+
+
+def test_a_missing_config_names_its_line(xcdctl, tmp_path):
+    (tmp_path / "m.yaml").write_text("models:\n  - name: m\n    config: absent.json\n")
+    message = xcdctl("vllm", "plan", tmp_path / "m.yaml", "--sim", "MI300X", status=2).stderr
+    assert f"m.yaml:3: cannot read {tmp_path}/absent.json" in message
 
 
 def test_report_shares_a_group_among_its_gpus(xcdctl, root, tmp_path):

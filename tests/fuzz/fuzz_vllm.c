@@ -18,7 +18,8 @@ static void try_fit(const char *folder)
 	else
 		answer.fit = vllm_fit_estimate(&answer.model, &answer.settings, 24 * GIB);
 	REQUIRE(answer.fit.kv_tokens.low <= answer.fit.kv_tokens.high);
-	answer.remedies = vllm_fit_remedies(&answer.model, &answer.settings, &answer.fit, fuzz_fixed_node());
+	answer.remedies = vllm_fit_remedies(&answer.model, &answer.settings, &answer.fit, fuzz_fixed_node(),
+					    xcd_node_device_count(fuzz_fixed_node()));
 	vllm_fit_print(&answer, fuzz_sink());
 	vllm_fit_json(&answer, fuzz_document());
 }

@@ -85,6 +85,7 @@ static void describe_point(const struct roofline_point *point, json_object *obje
 {
 	static const char *const level_keys[KERNEL_LEVELS] = { "l1", "l2", "hbm" };
 
+	json_add_int(object, "rank", (int64_t)point->rank);
 	json_add_text(object, "name", point->name);
 	json_add_text(object, "recorded_name", point->recorded_name);
 	json_add_int(object, "count", (int64_t)point->dispatches);
