@@ -26,7 +26,9 @@ before the first switch on real hardware.
 
 Options may follow the command, and cannot be abbreviated. Model and mode names
 ignore case. Sizes take units: _18GiB_ and _18G_ are binary, _18GB_ is decimal.
-Results go to standard output, and messages to standard error.
+Results go to standard output, and messages to standard error. An option that
+writes a file takes _-_ for standard output; the usual text then goes to standard
+error.
 
 @COMMANDS@
 

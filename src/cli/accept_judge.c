@@ -6,8 +6,8 @@
 #include "support/util/input.h"
 
 static const struct cli_option options[] = {
-	{ "html", "FILE", .help = "also write a sign-off sheet" },
-	{ "junit", "FILE", .help = "also write JUnit XML" },
+	{ "html", "FILE", .help = "also write a sign-off sheet", .writes = true },
+	{ "junit", "FILE", .help = "also write JUnit XML", .writes = true },
 	{ 0 },
 };
 
@@ -37,7 +37,7 @@ static int run(struct cli *cli)
 	if (cli->json)
 		judgement_describe(judgement, cli->json);
 	else
-		judgement_print(judgement, stdout);
+		judgement_print(judgement, cli->text);
 	status = report_save(judgement, input_name(cli->operands.items[0]), cli_value(cli, "html"),
 			     cli_value(cli, "junit"), &cli->error);
 	return status ?: verdict_exit_status(judgement->verdict);

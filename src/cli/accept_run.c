@@ -11,8 +11,8 @@
 #include "support/util/alloc.h"
 
 static const struct cli_option options[] = {
-	{ "html", "FILE", .help = "also write a sign-off sheet" },
-	{ "junit", "FILE", .help = "also write JUnit XML" },
+	{ "html", "FILE", .help = "also write a sign-off sheet", .writes = true },
+	{ "junit", "FILE", .help = "also write JUnit XML", .writes = true },
 	{ 0 },
 };
 
@@ -49,7 +49,7 @@ static int show(struct cli *cli, const struct judgement *judgement, const char *
 	if (cli->json)
 		judgement_describe(judgement, cli->json);
 	else
-		judgement_print(judgement, stdout);
+		judgement_print(judgement, cli->text);
 	return report_save(judgement, folder, cli_value(cli, "html"), cli_value(cli, "junit"), &cli->error)
 		       ?: verdict_exit_status(judgement->verdict);
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/analyze_selectors.h"
 #include "cli/commands.h"
-#include "core/base/text.h"
 #include "profile/html.h"
 #include "profile/metrics/explain.h"
 #include "profile/report.h"
@@ -81,10 +80,6 @@ static int deliver(struct cli *cli, const struct report *report)
 {
 	const char *csv = cli_value(cli, "csv");
 	const char *html = cli_value(cli, "html");
-	int to_stdout = (csv && xcd_equal(csv, "-")) + (html && xcd_equal(html, "-"));
-
-	if (to_stdout + (cli->json != NULL) > 1)
-		return xcd_fail(&cli->error, -EINVAL, "only one of --json, --csv and --html can use standard output");
 
 	int status = csv ? report_write_csv(report, csv, &cli->error) : 0;
 	if (status == 0 && html)
@@ -96,8 +91,8 @@ static int deliver(struct cli *cli, const struct report *report)
 		json_add_text(cli->json, "average", averages[report->runs[0]->average]);
 		json_add_text(cli->json, "normal_unit", normal_units[report->runs[0]->normal_unit]);
 		report_add_json(report, cli->json);
-	} else if (!to_stdout) {
-		report_print(report, stdout);
+	} else {
+		report_print(report, cli->text);
 	}
 	return 0;
 }
@@ -155,8 +150,8 @@ static const struct cli_option options[] = {
 	{ "decimal", "N", "show this many decimals (default: 2)" },
 	{ "explain", "METRIC", "show the meaning and formula of a metric, by name or number" },
 	{ "list-metrics", "TARGET", "list the metrics of a target such as gfx942" },
-	{ "csv", "FILE", "also write every value to a CSV file" },
-	{ "html", "FILE", "also write a page with the memory chart and the roofline" },
+	{ "csv", "FILE", "also write every value to a CSV file", .writes = true },
+	{ "html", "FILE", "also write a page with the memory chart and the roofline", .writes = true },
 	{ 0 },
 };
 

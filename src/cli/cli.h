@@ -22,6 +22,7 @@ struct cli_option {
 	const char *help;
 	char letter;
 	bool repeats;
+	bool writes; /* its value is a file to write, or "-" */
 };
 
 #define OPTION_TABLES 3
@@ -59,6 +60,7 @@ struct cli {
 	size_t given_count;
 
 	json_object *json; /* with --json, the document to add to; otherwise NULL, and the command prints */
+	FILE *text;	   /* for what it prints: standard output, unless a file that it writes has taken that */
 	struct xcd_error error;
 	struct xcd_warnings warnings;
 	int error_status; /* starts as the command's, which may change it */
@@ -83,6 +85,9 @@ int cli_number(struct cli *cli, const char *name, double least, double most, dou
 int cli_size(struct cli *cli, const char *name, uint64_t *bytes);
 int cli_duration(struct cli *cli, const char *name, int64_t *milliseconds);
 int cli_choice(struct cli *cli, const char *name, const char *const choices[], size_t count, int *index);
+
+/* Sets `cli->text`, and refuses more than one claim on standard output. */
+int cli_share_output(struct cli *cli);
 
 /* Refuses more than one of the named options. The list ends in NULL. */
 int cli_exclusive(struct cli *cli, ...) __attribute__((sentinel));

@@ -17,8 +17,9 @@
 
 static const struct cli_option report_options[] = {
 	{ "html", "FILE",
-	  .help = "also write a page with a grid of nodes and checks, and each benchmark's distribution" },
-	{ "csv", "FILE", .help = "also write a row for each node" },
+	  .help = "also write a page with a grid of nodes and checks, and each benchmark's distribution",
+	  .writes = true },
+	{ "csv", "FILE", .help = "also write a row for each node", .writes = true },
 	{ 0 },
 };
 
@@ -68,7 +69,7 @@ static int report(struct cli *cli, const struct rulebook *rulebook, const char *
 	if (cli->json)
 		fleet_describe(fleet, cli->json);
 	else
-		fleet_print(fleet, rulebook->options.selection, stdout);
+		fleet_print(fleet, rulebook->options.selection, cli->text);
 	return write_files(cli, fleet, rulebook->options.selection) ?: verdict_exit_status(fleet->verdict);
 }
 

@@ -13,27 +13,16 @@
 
 static const struct cli_option options[] = {
 	{ "baseline", "FILE", .help = "count only the errors and messages that are newer than this baseline" },
-	{ "save-baseline", "FILE", .help = "also write the present counts as a baseline" },
-	{ "prometheus", "FILE", .help = "also write the verdicts and readings for node_exporter's textfile collector" },
+	{ "save-baseline", "FILE", .help = "also write the present counts as a baseline", .writes = true },
+	{ "prometheus", "FILE", .help = "also write the verdicts and readings for node_exporter's textfile collector",
+	  .writes = true },
 	{ "verbose", .letter = 'v', .help = "list every check, with the fixes" },
 	{ 0 },
 };
 
-static bool goes_to_stdout(const struct cli *cli, const char *option)
-{
-	const char *path = cli_value(cli, option) ?: "";
-
-	return xcd_equal(path, "-") || xcd_equal(path, "/dev/stdout");
-}
-
-static int files_on_stdout(const struct cli *cli)
-{
-	return goes_to_stdout(cli, "prometheus") + goes_to_stdout(cli, "save-baseline");
-}
-
 static void render(struct cli *cli, const struct health *health, const struct checks *checks)
 {
-	FILE *stream = files_on_stdout(cli) ? stderr : stdout;
+	FILE *stream = cli->text;
 	char line[HEALTH_LINE_SIZE];
 
 	health_line(health, checks, line);
@@ -74,9 +63,6 @@ static int run(struct cli *cli)
 	AUTO_CHECKS struct checks checks = { 0 };
 	const char *baseline_path = cli_value(cli, "baseline");
 
-	if (files_on_stdout(cli) + (cli->json != NULL) > 1)
-		return xcd_fail(&cli->error, -EINVAL,
-				"only one of --json, --prometheus and --save-baseline can have standard output");
 	if (!cli_flag(cli, "timeout"))
 		cli->timeout_ms = DEFAULT_TIMEOUT_MS;
 

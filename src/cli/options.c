@@ -110,3 +110,21 @@ int cli_exclusive(struct cli *cli, ...)
 	va_end(names);
 	return count < 2 ? 0 : xcd_fail(&cli->error, -EINVAL, "--%s and --%s exclude each other", found[0], found[1]);
 }
+
+int cli_share_output(struct cli *cli)
+{
+	const char *owner = cli->json ? "json" : NULL;
+
+	for (size_t i = 0; i < cli->given_count; i++) {
+		const struct given_option *given = &cli->given[i];
+
+		if (!given->option->writes || !(xcd_equal(given->value, "-") || xcd_equal(given->value, "/dev/stdout")))
+			continue;
+		if (owner)
+			return xcd_fail(&cli->error, -EINVAL, "--%s and --%s cannot both have standard output", owner,
+					given->option->name);
+		owner = given->option->name;
+	}
+	cli->text = owner ? stderr : stdout;
+	return 0;
+}

@@ -7,7 +7,7 @@
 static const struct cli_option options[] = {
 	{ "gpu-model", "MODEL", .help = "the ceilings of this model, without a profile" },
 	{ "mode", "COMPUTE[/MEMORY]", .help = "with --gpu-model: the ceilings of one partition" },
-	{ "svg", "FILE", .help = "also draw it" },
+	{ "svg", "FILE", .help = "also draw it", .writes = true },
 	{ "trust-sysinfo", .help = "do not repair what the capture says of the GPU" },
 	{ 0 },
 };
@@ -94,8 +94,8 @@ static int run(struct cli *cli)
 	}
 	for (size_t i = 0; i < runs.count; i++) {
 		if (i > 0)
-			putchar('\n');
-		roofline_print(&runs.rooflines[i], stdout);
+			fputc('\n', cli->text);
+		roofline_print(&runs.rooflines[i], cli->text);
 	}
 	return EXIT_YES;
 }

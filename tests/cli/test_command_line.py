@@ -70,3 +70,14 @@ def test_the_layer_check_can_fail(root, tmp_path, path, line, passes):
     (tmp_path / path).write_text(line + "\n")
     result = subprocess.run([sys.executable, root / "scripts/check_layers.py", tmp_path], capture_output=True)
     assert (result.returncode == 0) == passes
+
+
+@pytest.mark.parametrize("command, start", [
+    ("roofline --gpu-model MI300X --svg", "<svg"), ("analyze {examples}/profile --html", "<!DOCTYPE"),
+    ("accept judge {examples}/mi325x-node --junit", "<?xml"), ("health --sim MI300X --prometheus", "# HELP"),
+    ("accept judge {examples}/mi325x-node --html", "<!DOCTYPE"), ("fleet report {examples} --only os --csv", "node,"),
+])
+def test_a_file_on_standard_output_has_it_alone(xcdctl, root, command, start):
+    words = [word.format(examples=root / "examples") for word in command.split()] + ["-"]
+    assert xcdctl(*words, status=None).stdout.startswith(start)
+    assert "cannot both have standard output" in xcdctl.json(*words, status=2)["error"]["message"]

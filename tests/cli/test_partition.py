@@ -336,3 +336,9 @@ def test_modes_follow_amds_matrix(xcdctl):
 @pytest.mark.parametrize("rocm, support", [("6.3.3", "unvalidated"), ("6.4", "validated"), ("10.1", "validated")])
 def test_modes_for_a_rocm_release(xcdctl, rocm, support):
     assert supports(xcdctl.json("partition", "modes", "MI300A", "--rocm", rocm))["CPX/NPS1"][0] == support
+
+
+def test_a_memory_mode_that_is_in_the_way_is_named(xcdctl):
+    refusal = xcdctl("partition", "set", "spx", "--sim", "MI300X:cpx/nps4", status=1).stderr
+    assert "the memory mode is NPS4 now" in refusal
+    assert "memory mode" not in xcdctl("partition", "set", "tpx", "--sim", "MI300X:cpx/nps4", status=1).stderr

@@ -146,7 +146,12 @@ static int plan_gpu(const struct xcd_gpu *gpu, struct xcd_mode wanted, struct xc
 	int status = check_state(gpu, error);
 	if (status < 0 || (step->to.compute == step->from.compute && !changes_memory(step)))
 		return status;
-	return check_catalog(gpu, step, warnings, error) ?: check_offer(gpu, step, error);
+
+	status = check_catalog(gpu, step, warnings, error);
+	if (status < 0 && !wanted.memory && xcd_model_support(gpu->model, wanted).support != XCD_IMPOSSIBLE)
+		return xcd_fail(error, status, "%s; the memory mode is %s now, and would have to change too",
+				error->message, xcd_memory_mode_name(gpu->mode.memory));
+	return status ?: check_offer(gpu, step, error);
 }
 
 /* The wish goes to the whole hive, and the reload resets the compute mode of every GPU. */
