@@ -139,3 +139,9 @@ def test_a_snapshot_may_be_plain_tar_or_in_several_gzip_members(xcdctl, tmp_path
         path.write_bytes(data)
         gpus = xcdctl.json("show", "--sysroot", path)["gpus"]
         assert [gpu["bdf"] for gpu in gpus] == ["0000:05:00.0", "0000:27:00.0"]
+
+
+def test_ranges_that_stand_for_millions_of_nodes(refusal, tmp_path):
+    (tmp_path / "etc/slurm").mkdir(parents=True)
+    (tmp_path / "etc/slurm/slurm.conf").write_text("NodeName=n[1-65536]\n" * 10000)
+    assert "slurm.conf:16: more nodes are defined" in refusal("slurm check --node other --sysroot {}", tmp_path)
