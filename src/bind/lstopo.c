@@ -71,15 +71,19 @@ static int add_gpus(struct bind_machine *machine, hwloc_topology_t topology, con
 	return 0;
 }
 
-/* hwloc makes several bitmaps that reach each index, which for the largest takes gigabytes. */
-static bool has_huge_index(const char *text)
+/* hwloc makes several bitmaps that reach each index, and takes a missing one for the largest: that needs gigabytes. */
+static bool has_bad_index(const char *text)
 {
-	static const char attribute[] = "os_index=\"";
+	static const char attribute[] = " os_index=\"";
 
-	for (const char *next = text; (next = strstr(next, attribute));) {
-		next += strlen(attribute);
-		if (strtoull(next, NULL, 10) > LARGEST_INDEX)
+	while ((text = strstr(text, "<object"))) {
+		AUTO_FREE char *tag = xstrndup(text, strcspn(text, ">"));
+		const char *index = strstr(tag, attribute);
+
+		if (index ? strtoull(index + strlen(attribute), NULL, 10) > LARGEST_INDEX
+			  : strstr(tag, "type=\"PU\"") || strstr(tag, "type=\"NUMANode\""))
 			return true;
+		text += strlen(tag);
 	}
 	return false;
 }
@@ -91,7 +95,12 @@ static int load(const char *text, hwloc_topology_t *topology)
 	hwloc_topology_set_io_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_ALL);
 	if (hwloc_topology_set_xmlbuffer(*topology, text, (int)strlen(text) + 1) < 0)
 		return -EBADMSG;
-	return hwloc_topology_load(*topology) < 0 ? -EBADMSG : 0;
+	if (hwloc_topology_load(*topology) < 0)
+		return -EBADMSG;
+
+	/* hwloc's own helpers count on a lowest level of CPUs, but it does not insist on one. */
+	int lowest = hwloc_topology_get_depth(*topology) - 1;
+	return hwloc_get_depth_type(*topology, lowest) == HWLOC_OBJ_PU ? 0 : -EBADMSG;
 }
 
 /* hwloc trusts its XML and crashes on some damaged files, so a child tries each first. */
@@ -108,8 +117,9 @@ int bind_machine_of_xml(struct bind_machine *machine, const char *name, const ch
 {
 	AUTO_TOPOLOGY hwloc_topology_t topology = NULL;
 
-	if (has_huge_index(text))
-		return xcd_fail(error, -EFBIG, "%s has an os_index beyond the limit of %d", name, LARGEST_INDEX);
+	if (has_bad_index(text))
+		return xcd_fail(error, -EBADMSG, "%s has an os_index that is missing or beyond the limit of %d", name,
+				LARGEST_INDEX);
 	if (!strstr(text, "</topology>") || xcd_child_call(try_loading, (void *)text, NULL, 0, LOAD_LIMIT_MS) < 0 ||
 	    load(text, &topology) < 0)
 		return xcd_fail(error, -EBADMSG,

@@ -1,6 +1,7 @@
 """Inputs beyond the limits of docs/limits.md, and inputs that broke a parser."""
 import gzip
 import os
+import re
 import shutil
 import sqlite3
 import tarfile
@@ -64,6 +65,7 @@ def test_a_pipe_in_a_folder_of_vllms_is_not_waited_for(refusal, root, tmp_path, 
     (f"health --baseline {{}} {SIM}", "[" * 500000, "nesting too deep"),
     ("bind --dry-run --topology {}", '<topology version="2.0">' + "<object>" * 500000 + "</topology>", "hwloc"),
     ("bind --dry-run --topology {}", '<object type="PU" os_index="4294967294"/></topology>', "limit of 16777216"),
+    ("bind --dry-run --topology {}", '<object type="PU"/></topology>', "os_index that is missing"),
     ("analyze {}", "Kernel_Name" * 100000, "longer than the limit of 256 KiB"),
 ], ids=lambda value: value[:24])
 def test_deep_or_long_text(refusal, tmp_path, line, text, cause):
@@ -71,10 +73,11 @@ def test_deep_or_long_text(refusal, tmp_path, line, text, cause):
     assert cause in refusal(line, tmp_path / "input")
 
 
-def test_xml_that_crashes_hwloc(xcdctl, refusal, root, tmp_path):
+@pytest.mark.parametrize("part, damage", [('complete_cpuset="0x2"', ""), ('"(Core|PU)"', '"Group"')])
+def test_xml_that_crashes_hwloc(xcdctl, refusal, root, tmp_path, part, damage):
     whole = root / "tests/fuzz/seeds/lstopo-gpu.xml"
     assert len(xcdctl.json("bind", "--dry-run", "--topology", whole)["ranks"]) == 2
-    (tmp_path / "node.xml").write_text(whole.read_text().replace('complete_cpuset="0x2"', ""))
+    (tmp_path / "node.xml").write_text(re.sub(part, damage, whole.read_text()))
     assert "not a whole topology" in refusal("bind --dry-run --topology {}", tmp_path / "node.xml")
 
 
