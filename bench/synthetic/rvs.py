@@ -131,9 +131,11 @@ def peqt(node: Node) -> str:
 
 
 def pbqt(node: Node) -> str:
+    """With fewer actions than any of RVS's own configurations, so it ends in the summary that shows it whole."""
     log, meter = Log("pbqt"), Meter(node, "pbqt")
     names = [f"p2p-{ways}-{order}-64MB" for ways in ("unidir", "bidir") for order in ("sequential", "parallel")]
-    for name in names[:1] if node.compact else names:
+    names = names[:1] if node.compact else names
+    for name in names:
         log.action(name)
         both = "bidir" in name
         for source, target in LINKS:
@@ -143,4 +145,4 @@ def pbqt(node: Node) -> str:
             log.say(f"p2p-bandwidth[{index:2}/56] {LONG_TAGS[source]} {LONG_TAGS[target]} bidirectional: "
                     f"{str(both).lower()} {rate:.3f} GBps duration: {meter.jitter(1.46):.6f} secs",
                     120 if index == 1 else 0)
-    return text(log.lines)
+    return text([*log.lines, *(f"| {name:32} | {'PBQT':14} | {'PASS':15} |" for name in names)])

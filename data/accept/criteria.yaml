@@ -1,8 +1,8 @@
 # What AMD's acceptance guide asks of a node. docs/acceptance-checks.md says how each check reads its logs.
 #
 # Sources: the guide is github.com/ROCm/system-acceptance-docs at 23e7312, with a page for each model. The lists of
-# operating systems are from ROCm's installation guide, and the numbers of actions from the configurations of
-# github.com/ROCm/ROCmValidationSuite.
+# operating systems are from ROCm's compatibility matrix and installation guide, and the numbers of actions from the
+# configurations of github.com/ROCm/ROCmValidationSuite, in which they are the same from ROCm 6.4 to 7.2.
 #
 # `checks` holds what the models share. A model has the checks marked `always` and those that it names, and a key under
 # its name replaces the one here.
@@ -12,6 +12,9 @@
 # metric         Which of a program's numbers the limit is for.
 # program        What must be installed for the check.
 # actions        How many the RVS configuration has.
+# actions_named  The same where several configurations will do, by how the names of their actions start.
+# generic_names  How they start in a configuration whose targets are too low for the model.
+# by_hand        What a person must do for a check that no program serves.
 version: 1
 
 checks:
@@ -29,6 +32,7 @@ checks:
     always: true
     phase: prerequisites
     title: Compatibility, as the system's maker states it
+    by_hand: "Name a person who confirms it in a site file, as 'vendor: {attested_by: NAME}', and give that with --site."
   tools:
     always: true
     phase: prerequisites
@@ -102,27 +106,31 @@ checks:
     title: GPU properties
     command: rvs -c gpup_single.conf
     program: rvs
+    actions: 6
   rvs.gst:
     phase: validation
     title: GPU stress
-    command: rvs -c MODEL/gst_single.conf
+    command: rvs -c {model}/gst_single.conf
     program: rvs
   rvs.iet:
     phase: validation
     title: Power stress
-    command: rvs -c MODEL/iet_single.conf
+    command: rvs -c {model}/iet_single.conf
     program: rvs
+    actions_named: {iet-stress-: 1}
+    generic_names: action_ # iet_single.conf asks for 50 to 180 W
   rvs.mem:
     phase: validation
     title: GPU memory
     command: rvs -c mem.conf -d 3
     program: rvs
+    actions: 1
     unit: GB/s
     because: the guide gives only a rough figure, and its own passing example is under it
   rvs.pebb:
     phase: validation
     title: PCIe bandwidth
-    command: rvs -c MODEL/pebb_single.conf
+    command: rvs -c {model}/pebb_single.conf
     program: rvs
   rvs.peqt:
     phase: validation
@@ -135,10 +143,12 @@ checks:
     title: Peer-to-peer qualification
     command: rvs -c pbqt_single.conf
     program: rvs
+    actions_named: {action_: 14, p2p-: 6}
     without_bandwidth: action_7 # of pbqt_single.conf, which only lists the peers
   agfhc:
     phase: validation
     title: AMD GPU Field Health Check
+    by_hand: Run the guide's AGFHC recipes, and give the outcome as the reason of a waiver in the site file.
 
   transferbench.a2a:
     phase: performance
@@ -215,7 +225,7 @@ checks:
   rccl.allreduce:
     phase: performance
     title: All-reduce bus bandwidth
-    command: all_reduce_perf -b 8 -e 8G -f 2 -g GPUS
+    command: all_reduce_perf -b 8 -e 8G -f 2 -g {gpus}
     program: all_reduce_perf
     unit: GB/s
     metric: in_place
@@ -305,10 +315,36 @@ operating_systems:
       rhel 8.10: all
       sles 15.6: all
       sles 15.5: all
-      debian 12: all
+      debian 12: [MI300X]
       ol 8.10: [MI300X]
       azurelinux 3.0: [MI300X]
-  - rocm: ["7.0"]
+  # The matrix of 6.4 names no exception for MI325X, but the installation guide allows it only Ubuntu 22.04.
+  - rocm: [6.4.0]
+    systems:
+      ubuntu 24.04: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      ubuntu 22.04: all
+      rhel 9.5: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      rhel 9.4: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      rhel 8.10: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      sles 15.6: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      debian 12: [MI300X]
+      ol 9: [MI300X]
+      ol 8: [MI300X]
+      azurelinux 3.0: [MI300X]
+  - rocm: [6.4.2, 6.4.3]
+    systems:
+      ubuntu 24.04: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      ubuntu 22.04: all
+      rhel 9.6: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      rhel 9.4: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      rhel 8.10: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      sles 15.7: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      sles 15.6: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      debian 12: [MI300X]
+      ol 9: [MI300X]
+      ol 8: [MI300X]
+      azurelinux 3.0: [MI300X]
+  - rocm: [7.0.0, 7.0.1]
     systems:
       ubuntu 24.04: all
       ubuntu 22.04: all
@@ -321,6 +357,56 @@ operating_systems:
       ol 9: [MI300X, MI350X, MI355X]
       ol 8: [MI300X]
       azurelinux 3.0: [MI300X]
+  - rocm: [7.0.2]
+    systems:
+      ubuntu 24.04: all
+      ubuntu 22.04: all
+      rhel 10.0: [MI100, MI210, MI250, MI250X, MI300A, MI300X, MI350X, MI355X]
+      rhel 9.6: all
+      rhel 9.4: all
+      rhel 8.10: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      sles 15.7: [MI210, MI250, MI250X, MI300A, MI300X]
+      debian 13: [MI300X]
+      debian 12: [MI210, MI250, MI250X, MI300A, MI300X]
+      rocky 9: [MI300A, MI300X]
+      ol 10: [MI300X, MI350X, MI355X]
+      ol 9: [MI300X, MI350X, MI355X]
+      ol 8: [MI300X]
+      azurelinux 3.0: [MI300X]
+  - rocm: [7.1.0]
+    systems:
+      ubuntu 24.04: all
+      ubuntu 22.04: all
+      rhel 10.0: all
+      rhel 9.6: all
+      rhel 9.4: all
+      rhel 8.10: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      sles 15.7: [MI100, MI210, MI250, MI250X, MI300A, MI300X, MI325X]
+      debian 13: [MI300X, MI325X, MI350X, MI355X]
+      debian 12: [MI210, MI250, MI250X, MI300A, MI300X, MI325X]
+      rocky 9: [MI300A, MI300X]
+      ol 10: [MI300X, MI325X, MI350X, MI355X]
+      ol 9: [MI300X, MI325X, MI350X, MI355X]
+      ol 8: [MI300X]
+      azurelinux 3.0: [MI300X]
+  # The models are as the installation guide of 7.2.2 has them.
+  - rocm: [7.2.1, 7.2.2, 7.2.3, 7.2.4]
+    systems:
+      ubuntu 24.04: all
+      ubuntu 22.04: all
+      rhel 10.1: all
+      rhel 10.0: all
+      rhel 9.7: all
+      rhel 9.6: all
+      rhel 9.4: all
+      rhel 8.10: [MI100, MI210, MI250, MI250X, MI300A, MI300X]
+      sles 15.7: all
+      debian 13: [MI300X, MI325X, MI350X, MI355X]
+      debian 12: [MI210, MI250, MI250X, MI300A, MI300X, MI325X]
+      rocky 9: [MI300A, MI300X]
+      ol 10: [MI300X, MI325X, MI350X, MI355X]
+      ol 9: [MI300X, MI325X, MI350X, MI355X]
+      ol 8: [MI300X]
 
 # In `arguments`, "a|b" is either one. `on_intel` is needed only with an Intel CPU.
 models:
@@ -420,7 +506,7 @@ models:
       rvs.gst: {}
       rvs.iet: {}
       rvs.mem: {limit: 2000}
-      rvs.pebb: {}
+      rvs.pebb: {actions: 9}
       rvs.peqt: {}
       rvs.pbqt: {}
       transferbench.a2a: {limit: 700, metric: aggregate, full_mesh: true}
@@ -471,10 +557,10 @@ models:
       memory: {limit: 512, command: lsmem}
       pcie: {gigatransfers: 16}
       rvs.gpup: {}
-      rvs.gst: {}
-      rvs.iet: {}
+      rvs.gst: {actions: 4}
+      rvs.iet: {actions: 5, generic_names: none} # its own configuration has the generic names
       rvs.mem: {limit: 1100, our_tolerance: 10, because: the guide gives only a rough figure}
-      rvs.pebb: {}
+      rvs.pebb: {actions: 9}
       rvs.peqt: {}
       rvs.pbqt: {}
       transferbench.a2a: {limit: 80, metric: per_gpu}

@@ -86,16 +86,37 @@ static void print_table(const struct judgement *judgement, FILE *stream)
 	table_print(table, stream);
 }
 
+static bool is_same_finding(const struct check *first, const struct check *second)
+{
+	return first->verdict == second->verdict && xcd_equal(first->message, second->message) &&
+	       xcd_equal(first->fix ?: "", second->fix ?: "");
+}
+
+static size_t count_same_findings(const struct checks *checks, const struct check *check, size_t end)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < end; i++)
+		count += is_same_finding(checks->items[i], check);
+	return count;
+}
+
+/* A run that stops early leaves dozens of checks with one finding, which would push its cause off the screen. */
 static void print_findings(const struct checks *checks, enum verdict verdict, const char *title, FILE *stream)
 {
 	for (size_t i = 0; i < checks->count; i++) {
 		const struct check *check = checks->items[i];
 
-		if (check->verdict != verdict)
+		if (check->verdict != verdict || count_same_findings(checks, check, i) > 0)
 			continue;
 		if (title)
 			fprintf(stream, "\n%s:\n", TAKE(title));
-		fprintf(stream, "  %s: %s\n", check->id, check->message);
+
+		size_t others = count_same_findings(checks, check, checks->count) - 1;
+		fprintf(stream, "  %s", check->id);
+		if (others)
+			fprintf(stream, " and %zu more", others);
+		fprintf(stream, ": %s\n", check->message);
 		if (check->fix)
 			fprintf(stream, "    %s\n", check->fix);
 	}

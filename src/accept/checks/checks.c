@@ -47,7 +47,6 @@ const char *const accept_check_ids[] = {
 static void try_field_check(struct trial *trial)
 {
 	trial_find(trial, VERDICT_UNKNOWN, NULL, "AGFHC is not public, and xcdctl does not read its results");
-	check_advise(trial->check, "Run the guide's AGFHC recipes, and give the outcome as the reason of a waiver.");
 }
 
 /* A row serves the ids below it too. */

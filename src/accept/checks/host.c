@@ -14,8 +14,6 @@ void try_vendor(struct trial *trial)
 	}
 	trial_find(trial, VERDICT_UNKNOWN, NULL,
 		   "only a person can confirm that the system's maker supports this configuration");
-	check_advise(trial->check,
-		     "Name that person in a site file, as 'vendor: {attested_by: NAME}', and give it with --site.");
 }
 
 void try_memory(struct trial *trial)

@@ -11,12 +11,20 @@ struct roster {
 	char names[XCD_MAX_GPUS][XCD_BDF_SIZE];
 };
 
-static int enrol(struct roster *roster, int id)
+/* Gives the count if the GPU is not on it. */
+static size_t look_up(const struct roster *roster, int id)
 {
 	size_t gpu = 0;
 
 	while (gpu < roster->count && roster->ids[gpu] != id)
 		gpu++;
+	return gpu;
+}
+
+static int enrol(struct roster *roster, int id)
+{
+	size_t gpu = look_up(roster, id);
+
 	if (gpu < roster->count || gpu == XCD_MAX_GPUS)
 		return (int)MIN(gpu, XCD_MAX_GPUS - 1);
 	roster->count++;
@@ -204,8 +212,15 @@ struct tally {
 	const struct place *place;
 };
 
+static void tally_clear(struct tally *tally)
+{
+	xcd_strings_clear(&tally->passed);
+}
+
 static void try_action(struct trial *trial, struct roster *roster, const struct rvs_action *action, struct tally *tally)
 {
+	const char *generic = criterion_text(trial->criterion, "generic_names");
+
 	if (action->error.file)
 		trial_find(trial, VERDICT_FAIL, &action->error, "RVS reports: %s", action->error.quote);
 	if (!modules[action->module](trial, roster, action) || action->error.file) {
@@ -213,9 +228,73 @@ static void try_action(struct trial *trial, struct roster *roster, const struct 
 		tally->place = tally->place ?: &action->place;
 		return;
 	}
+	if (generic && !trial->literal && xcd_after(action->name, generic))
+		trial_find(trial, VERDICT_UNKNOWN, &action->place,
+			   "%s is named as in RVS's generic configuration, whose targets an idle GPU can meet",
+			   action->name);
 	if (tally->passed.count < XCD_MAX_GPUS && !xcd_strings_contain(&tally->passed, action->name))
 		xstrings_add(&tally->passed, action->name);
 	tally->place = &action->results[action->result_count - 1].place;
+}
+
+/* RVS does not say how many actions are to come. Where nothing shows that a log is whole, their names must tell. */
+static size_t count_lost_actions(struct trial *trial, const struct rvs_action *action, const struct tally *tally)
+{
+	const struct config *known = criterion_setting(trial->criterion, "actions_named");
+
+	for (size_t i = 0; known && i < known->count; i++) {
+		const char *start = known->items[i]->key;
+		size_t lost = strtoul(known->items[i]->text, NULL, 10);
+
+		if (!xcd_after(action->name, start))
+			continue;
+		for (size_t j = 0; lost > 0 && j < tally->passed.count; j++)
+			lost -= xcd_after(tally->passed.items[j], start) != NULL;
+		return lost;
+	}
+	if (trial_find(trial, VERDICT_UNKNOWN, &action->place,
+		       "%s is of a configuration that xcdctl does not know, and nothing shows that its log is whole",
+		       action->name))
+		check_advise(trial->check, "Run it through 'xcdctl accept run', or keep RVS's summary in the log.");
+	return 0;
+}
+
+/* A GPU's id follows from its place and its mode, so the logs of one node have the same ids. */
+static void expect_same_gpus(struct trial *trial, const struct roster *roster, const struct rvs_action *action)
+{
+	for (size_t i = 0; roster->count == (size_t)trial->gpus && i < action->result_count; i++) {
+		const struct rvs_result *result = &action->results[i];
+
+		if (result->gpu < 0 || look_up(roster, result->gpu) < roster->count)
+			continue;
+		if (trial_find(trial, VERDICT_UNKNOWN, &result->place, "RVS's logs are not all of the same GPUs"))
+			check_advise(trial->check, "Judge the logs of one node, in one mode.");
+		return;
+	}
+}
+
+/* What a manifest vouches for otherwise. Gives the number of actions that were cut off. */
+static size_t try_loose_logs(struct trial *trial, enum rvs_module module, const struct roster *roster,
+			     const struct tally *tally)
+{
+	size_t lost = 0;
+
+	for (size_t i = 0; i < trial->judge->log_count; i++) {
+		const struct log *log = trial->judge->logs[i];
+
+		for (size_t j = 0; !log->step && j < log->action_count; j++) {
+			const struct rvs_action *action = &log->actions[j];
+
+			if (action->module != module) {
+				expect_same_gpus(trial, roster, action);
+			} else if (!trial->criterion->actions && !action->summary.file) {
+				size_t count = count_lost_actions(trial, action, tally);
+
+				lost = MAX(lost, count);
+			}
+		}
+	}
+	return lost;
 }
 
 void try_rvs(struct trial *trial)
@@ -223,7 +302,7 @@ void try_rvs(struct trial *trial)
 	enum rvs_module module = rvs_module_named(trial->criterion->id + strlen("rvs."));
 	struct roster roster = { .judge = trial->judge };
 	size_t first = trial->judgement->measurement_count;
-	struct tally tally = { 0 };
+	AUTO(tally_clear) struct tally tally = { 0 };
 
 	for (size_t i = 0; i < trial->judge->log_count; i++) {
 		const struct log *log = trial->judge->logs[i];
@@ -233,12 +312,12 @@ void try_rvs(struct trial *trial)
 				try_action(trial, &roster, &log->actions[j], &tally);
 		}
 	}
-
-	size_t passed = tally.passed.count;
-	size_t needed = MAX((size_t)trial->criterion->actions, passed + tally.short_of_passing);
-	xcd_strings_clear(&tally.passed);
 	if (!tally.place)
 		return;
+
+	size_t passed = tally.passed.count;
+	size_t lost = try_loose_logs(trial, module, &roster, &tally);
+	size_t needed = MAX((size_t)trial->criterion->actions, passed + MAX(tally.short_of_passing, lost));
 	if (module != RVS_MEM)
 		trial_count(trial, passed, needed, "actions");
 	if (roster.count > (size_t)trial->gpus)

@@ -35,7 +35,6 @@ static struct place end_of(const struct trial *trial, const struct log *log)
 static void find_gap(struct trial *trial, const struct step *step)
 {
 	static const char *const gaps[] = {
-		[STEP_PENDING] = "has not run",
 		[STEP_RUNNING] = "did not finish",
 		[STEP_INTERRUPTED] = "was interrupted",
 		[STEP_TIMED_OUT] = "timed out",
@@ -45,7 +44,9 @@ static void find_gap(struct trial *trial, const struct step *step)
 	const struct log *log = log_of(trial->judge, step);
 	struct place place = end_of(trial, log);
 
-	if (gaps[step->outcome])
+	if (step->outcome == STEP_PENDING)
+		trial_find(trial, VERDICT_UNKNOWN, &place, "the run did not get this far");
+	else if (gaps[step->outcome])
 		trial_find(trial, VERDICT_UNKNOWN, &place, "%s %s", step->name, gaps[step->outcome]);
 	else if (step->outcome == STEP_SIGNALED || step->status != 0)
 		trial_find(trial, VERDICT_UNKNOWN, &place, "%s ended with %s %d", step->name,
@@ -63,6 +64,8 @@ void try_unfinished_steps(struct trial *trial)
 
 	for (const struct step *step; (step = next_step(trial, &index));) {
 		find_gap(trial, step);
+		if (!step_has_result(step) && !trial->check->fix)
+			check_advise(trial->check, "Go on with 'xcdctl accept run --resume'.");
 		if (step->note)
 			xcd_warn(&trial->judgement->warnings, "step_note", "%s: %s", step->name, step->note);
 	}
@@ -104,6 +107,12 @@ void try_counters(struct trial *trial, enum inventory_counter fatal, enum invent
 		int64_t new = MAX(counter_of(after, gpu->bdf, fatal), 0) - old;
 		int64_t corrected = MAX(counter_of(after, gpu->bdf, mild), 0) - MAX(gpu->counters[mild], 0);
 
+		if (gpu->counters[fatal] >= 0 && after && counter_of(after, gpu->bdf, fatal) < 0 &&
+		    inventory_find(after, gpu->bdf)) {
+			trial_find(trial, VERDICT_UNKNOWN, &place,
+				   "the %s error counters of %s could not be read after the stress", what, gpu->bdf);
+			trial_blame(trial, gpu->bdf);
+		}
 		if (new > 0) {
 			trial_find(trial, VERDICT_FAIL, &place,
 				   "%s counted %" PRId64 " uncorrectable %s error%s during the run", gpu->bdf, new,

@@ -164,6 +164,19 @@ static void warn_of_laggard(struct trial *trial)
 		 100 * (1 - laggard->share), laggard->median, others);
 }
 
+static void advise_on_evidence(struct trial *trial)
+{
+	const char *by_hand = criterion_text(trial->criterion, "by_hand");
+
+	if (by_hand) {
+		check_advise(trial->check, "%s", by_hand);
+	} else if (trial->criterion->command) {
+		AUTO_FREE char *command = criteria_fill_in(trial->judgement->criteria, trial->criterion->command);
+
+		check_advise(trial->check, "Save the whole output of: %s", command);
+	}
+}
+
 void trial_close(struct trial *trial)
 {
 	AUTO_FREE char *aside = trial->aside;
@@ -179,8 +192,8 @@ void trial_close(struct trial *trial)
 	}
 	if (!check->message)
 		check_find(check, VERDICT_UNKNOWN, "no log shows it");
-	if (check->verdict == VERDICT_UNKNOWN && !check->fix && trial->criterion->command)
-		check_advise(check, "Save the whole output of: %s", trial->criterion->command);
+	if (check->verdict == VERDICT_UNKNOWN && !check->fix)
+		advise_on_evidence(trial);
 	if (trial->laggard.count && check->verdict != VERDICT_FAIL)
 		warn_of_laggard(trial);
 }

@@ -115,7 +115,7 @@ static void read_module(struct log *log, enum rvs_module module, json_object *ac
 {
 	log->tools |= 1U << TOOL_RVS;
 	json_object_object_foreach(actions, name, entries) {
-		struct rvs_action action = { .module = module, .place.file = log->name };
+		struct rvs_action action = { .module = module, .place.file = log->name, .summary.file = log->name };
 
 		xcd_copy(action.name, sizeof(action.name), name);
 		for (size_t i = 0; i < length_of(entries); i++)
