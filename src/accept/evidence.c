@@ -30,17 +30,6 @@ const struct inventory *judge_inventory(const struct judge *judge, bool after)
 	return inventory->taken ? inventory : NULL;
 }
 
-bool judge_saw_stress(const struct judge *judge)
-{
-	for (size_t i = 0; judge->manifest && i < judge->manifest->step_count; i++) {
-		const struct step *step = &judge->manifest->steps[i];
-
-		if (step->stress && step->outcome != STEP_PENDING && step->outcome != STEP_MISSING)
-			return true;
-	}
-	return false;
-}
-
 const char *judge_address(const struct judge *judge, enum fact_kind kind, int number)
 {
 	const struct inventory *inventory = judge_inventory(judge, false);

@@ -30,9 +30,6 @@ const struct fact *judge_first_fact(const struct judge *judge, enum fact_kind ki
 /* The manifest's inventory from before or after the stress, or NULL. */
 const struct inventory *judge_inventory(const struct judge *judge, bool after);
 
-/* Whether the manifest has a step that loaded the GPUs. */
-bool judge_saw_stress(const struct judge *judge);
-
 /* The address of the GPU with this FACT_KFD_ID or FACT_HIP_INDEX. NULL if nothing tells, or the logs disagree. */
 const char *judge_address(const struct judge *judge, enum fact_kind kind, int number);
 

@@ -27,7 +27,8 @@ struct inventory_gpu {
 	bool bound;
 	int devices; /* that the driver offers to programs */
 	uint64_t kfd_id;
-	char vbios[64];					   /* empty if unknown, as is all text here */
+	char unique_id[24]; /* empty if unknown, as is all text here */
+	char vbios[64];
 	char firmware[512];				   /* "mec=0x000000b1 smc=0x00556f00 ..." */
 	int64_t counters[COUNTER_COUNT];		   /* -1 if unknown */
 	struct inventory_link links[INVENTORY_MOST_LINKS]; /* the GPU's own, then each bridge's up to the root port */

@@ -74,6 +74,7 @@ static const struct field gpu_fields[] = {
 	FIELD(inventory_gpu, "bound", BOOL, bound),
 	FIELD(inventory_gpu, "devices", INT, devices),
 	FIELD(inventory_gpu, "kfd_id", INT, kfd_id),
+	FIELD(inventory_gpu, "unique_id", CHARS, unique_id),
 	FIELD(inventory_gpu, "vbios", CHARS, vbios),
 	FIELD(inventory_gpu, "firmware", CHARS, firmware),
 	FIELD(inventory_gpu, "ras_uncorrectable", INT, counters[COUNTER_RAS_UNCORRECTABLE]),
@@ -138,6 +139,23 @@ struct step *manifest_find_step(const struct manifest *manifest, const char *nam
 			return &manifest->steps[i];
 	}
 	return NULL;
+}
+
+bool manifest_saw_stress(const struct manifest *manifest)
+{
+	for (size_t i = 0; i < manifest->step_count; i++) {
+		const struct step *step = &manifest->steps[i];
+
+		if (step->stress && step->outcome != STEP_PENDING && step->outcome != STEP_MISSING)
+			return true;
+	}
+	return false;
+}
+
+bool step_has_result(const struct step *step)
+{
+	return step->outcome != STEP_PENDING && step->outcome != STEP_RUNNING && step->outcome != STEP_INTERRUPTED &&
+	       step->outcome != STEP_MISSING;
 }
 
 static void write_fields(const struct field *field, const void *structure, json_object *object)

@@ -63,6 +63,12 @@ DEFINE_RELEASE(struct manifest, manifest_free)
 struct step *manifest_add_step(struct manifest *manifest, const char *name);
 struct step *manifest_find_step(const struct manifest *manifest, const char *name);
 
+/* Whether a step has loaded the GPUs. */
+bool manifest_saw_stress(const struct manifest *manifest);
+
+/* Whether it ran to its end, well or badly. Resuming keeps such a test: it is not a way to try until one passes. */
+bool step_has_result(const struct step *step);
+
 /* `name` is for messages. */
 int manifest_parse(const char *name, const char *text, struct manifest **result, struct xcd_error *error);
 

@@ -36,6 +36,7 @@ tool_sources += files(
   'render.c',
   'sources.c',
   'stream.c',
+  'template.c',
   'text.c',
 )
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "accept/render.h"
-#include "accept/report/report.h"
+#include "accept/judge.h"
 #include "cli/commands.h"
 #include "cli/judging.h"
 #include "support/util/input.h"
@@ -30,17 +29,7 @@ static int run(struct cli *cli)
 	int status = judging_rulebook(cli, &judging, &rulebook);
 	if (status == 0)
 		status = judge_operands(cli, rulebook, &judgement);
-	if (status != 0)
-		return status;
-
-	xcd_warnings_merge(&cli->warnings, &judgement->warnings);
-	if (cli->json)
-		judgement_describe(judgement, cli->json);
-	else
-		judgement_print(judgement, cli->text);
-	status = report_save(judgement, input_name(cli->operands.items[0]), cli_value(cli, "html"),
-			     cli_value(cli, "junit"), &cli->error);
-	return status ?: verdict_exit_status(judgement->verdict);
+	return status ?: judging_show(cli, judgement, input_name(cli->operands.items[0]));
 }
 
 const struct command command_accept_judge = {

@@ -3,6 +3,7 @@
 
 #include "accept/run/render.h"
 #include "cli/commands.h"
+#include "core/base/text.h"
 
 const struct cli_option planning_options[] = {
 	{ "out", "DIR", .help = "the folder for the run's logs (default: accept-NODE-TIME)" },
@@ -42,6 +43,25 @@ void planning_clear(struct planning *planning)
 	judging_clear(&planning->judging);
 }
 
+static bool site_settles(const struct criteria *criteria, const char *id)
+{
+	for (size_t i = 0; i < criteria->adjustment_count; i++) {
+		if (xcd_equal(criteria->adjustments[i].id, id))
+			return true;
+	}
+	return false;
+}
+
+static void warn_of_checks_by_hand(const struct criteria *criteria, struct xcd_warnings *warnings)
+{
+	for (const struct criterion *item = criteria->items; item < criteria->items + criteria->count; item++) {
+		const char *advice = criterion_text(item, "by_hand");
+
+		if (advice && !site_settles(criteria, item->id))
+			xcd_warn(warnings, "by_hand", "no step can pass the check %s. %s", item->id, advice);
+	}
+}
+
 static int run(struct cli *cli)
 {
 	static const char *const codes[] = {
@@ -62,6 +82,7 @@ static int run(struct cli *cli)
 		if (plan->tasks[i].note)
 			xcd_warn(&cli->warnings, codes[plan->tasks[i].readiness], "%s", plan->tasks[i].note);
 	}
+	warn_of_checks_by_hand(plan->criteria, &cli->warnings);
 
 	if (cli->json)
 		plan_describe(plan, cli->json);

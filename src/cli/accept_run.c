@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include <libgen.h>
 #include <time.h>
 
-#include "accept/render.h"
-#include "accept/report/report.h"
 #include "accept/run/render.h"
 #include "cli/accept_plan.h"
 #include "cli/commands.h"
@@ -27,33 +24,6 @@ static char *default_folder(struct xcd_host *host)
 	return xasprintf("accept-%.*s-%s", (int)strcspn(node, "./"), node, stamp);
 }
 
-/* A mistyped path should not take an hour to show. The run's own folder is yet to be made. */
-static int check_report_path(struct cli *cli, const char *option, const char *folder)
-{
-	const char *path = cli_value(cli, option);
-
-	if (!path || xcd_equal(path, "-") || access(path, W_OK) == 0)
-		return 0;
-
-	AUTO_FREE char *copy = xstrdup(path);
-	const char *parent = dirname(copy);
-	const char *below = xcd_after(folder, parent);
-	if (access(parent, W_OK) == 0 || (errno == ENOENT && below && (!*below || *below == '/')))
-		return 0;
-	return xcd_fail(&cli->error, xcd_errno(), "cannot write --%s %s: %m", option, path);
-}
-
-static int show(struct cli *cli, const struct judgement *judgement, const char *folder)
-{
-	xcd_warnings_merge(&cli->warnings, &judgement->warnings);
-	if (cli->json)
-		judgement_describe(judgement, cli->json);
-	else
-		judgement_print(judgement, cli->text);
-	return report_save(judgement, folder, cli_value(cli, "html"), cli_value(cli, "junit"), &cli->error)
-		       ?: verdict_exit_status(judgement->verdict);
-}
-
 static int run(struct cli *cli)
 {
 	AUTO(planning_clear) struct planning planning = { 0 };
@@ -62,6 +32,8 @@ static int run(struct cli *cli)
 
 	if (cli_flag(cli, "resume") && !out)
 		return xcd_fail(&cli->error, -EINVAL, "--resume needs --out with the folder of the earlier run");
+	if (cli_flag(cli, "resume") && access(out, F_OK) < 0)
+		return xcd_fail(&cli->error, -ENOENT, "there is no run to resume in %s", out);
 
 	int status =
 		planning_make(cli, &planning) ?: plan_check_node(&planning.plan, cli->host, planning.node, &cli->error);
@@ -69,7 +41,7 @@ static int run(struct cli *cli)
 		return status;
 
 	AUTO_FREE char *folder = out ? xstrdup(out) : default_folder(cli->host);
-	status = check_report_path(cli, "html", folder) ?: check_report_path(cli, "junit", folder);
+	status = judging_check_report_path(cli, "html", folder) ?: judging_check_report_path(cli, "junit", folder);
 	if (status < 0)
 		return status;
 
@@ -84,7 +56,7 @@ static int run(struct cli *cli)
 		json_add_text(cli->json, "folder", folder);
 	if (!out)
 		cli_note("the logs go to %s", folder);
-	return run_plan(&request, &judgement, &cli->error) ?: show(cli, judgement, folder);
+	return run_plan(&request, &judgement, &cli->error) ?: judging_show(cli, judgement, folder);
 }
 
 const struct command command_accept_run = {

@@ -154,6 +154,7 @@ static int run_run(struct cli *cli)
 		.folder = cli_value(cli, "out"),
 		.program = cli_value(cli, "program") ?: self ?: "xcdctl",
 		.work_folder = cli_value(cli, "work-dir") ?: "/var/tmp",
+		.keep_going = cli_flag(cli, "keep-going"),
 		.fanout = 64,
 		.start_limit_ms = 600000,
 		.silence_limit_ms = 120000,
@@ -163,8 +164,12 @@ static int run_run(struct cli *cli)
 	int status = judging_rulebook(cli, &judging, &rulebook) ?: read_run(cli, &run);
 	if (status == 0 && cli_flag(cli, "site"))
 		status = input_read_text(cli_value(cli, "site"), LARGEST_SITE_FILE, &site_text, &cli->error);
+	if (status == 0)
+		status = judging_check_report_path(cli, "html", run.folder)
+				 ?: judging_check_report_path(cli, "csv", run.folder);
 	if (status < 0)
 		return status;
+	run.rulebook = rulebook;
 	run.site_text = site_text;
 	return fleet_run(&run, &cli->error) ?: report(cli, rulebook, run.folder, &run.nodes);
 }
@@ -175,7 +180,8 @@ const struct command command_fleet_run = {
 	.description =
 		"Run 'accept run' on each node through Slurm or ClusterShell, gather one folder for each, and report "
 		"on them. A node that is unreachable or dies is unknown, and stops no other. Give the same command "
-		"again to go on with the nodes that have no verdict. The nodes need no shared file system.",
+		"again to go on with the nodes that have no verdict, or were rejected before any test. The nodes need "
+		"no shared file system.",
 	.examples = "xcdctl fleet run --nodes 'n[001-064]' --out delivery --site site.yaml\n"
 		    "xcdctl fleet run --nodes 'n[001-064]' --out delivery --via clush",
 	.options = { run_options, judging_options, report_options },

@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/judging.h"
 
-#include "accept/criteria.h"
+#include <libgen.h>
+
+#include "accept/render.h"
+#include "accept/report/report.h"
+#include "core/base/text.h"
+#include "support/util/alloc.h"
 
 const struct cli_option judging_options[] = {
 	{ "gpu-model", "MODEL", .help = "use the criteria of this model, rather than of the one detected" },
@@ -65,4 +70,45 @@ int judging_rulebook(struct cli *cli, struct judging *judging, struct rulebook *
 						  judging->literal };
 
 	return status ?: rulebook_new(&options, rulebook, &cli->error);
+}
+
+int judging_check_report_path(struct cli *cli, const char *option, const char *folder)
+{
+	const char *path = cli_value(cli, option);
+
+	if (!path || xcd_equal(path, "-") || access(path, W_OK) == 0)
+		return 0;
+
+	AUTO_FREE char *copy = xstrdup(path);
+	const char *parent = dirname(copy);
+	const char *below = xcd_after(folder, parent);
+	if (access(parent, W_OK) == 0 || (errno == ENOENT && below && (!*below || *below == '/')))
+		return 0;
+	return xcd_fail(&cli->error, xcd_errno(), "cannot write --%s %s: %m", option, path);
+}
+
+/* A healthy boot has harmless lines by the dozen, among which a warning that matters would go unseen. */
+static void pass_on_warnings(struct cli *cli, const struct xcd_warnings *warnings)
+{
+	bool ignored_some = false;
+
+	for (const struct xcd_warning *item = warnings->items; item < warnings->items + warnings->count; item++) {
+		if (report_is_ignored_message(item) && !cli->json)
+			ignored_some = true;
+		else
+			xcd_warn(&cli->warnings, item->code, "%s", item->message);
+	}
+	if (ignored_some)
+		cli_note("harmless kernel messages were ignored; --html and --json list them");
+}
+
+int judging_show(struct cli *cli, const struct judgement *judgement, const char *node)
+{
+	pass_on_warnings(cli, &judgement->warnings);
+	if (cli->json)
+		judgement_describe(judgement, cli->json);
+	else
+		judgement_print(judgement, cli->text);
+	return report_save(judgement, node, cli_value(cli, "html"), cli_value(cli, "junit"), &cli->error)
+		       ?: verdict_exit_status(judgement->verdict);
 }

@@ -21,7 +21,14 @@ int judging_parse(struct cli *cli, const char *const ids[], struct judging *judg
 void judging_clear(struct judging *judging);
 #define AUTO_JUDGING AUTO(judging_clear)
 
+struct judgement;
 struct rulebook;
 
 /* For accept and fleet: parses the options and applies them to the criteria. The result points into `judging`. */
 int judging_rulebook(struct cli *cli, struct judging *judging, struct rulebook **rulebook);
+
+/* A mistyped path should not take an hour's run to show. It may lie in the run's `folder`, which is yet to be made. */
+int judging_check_report_path(struct cli *cli, const char *option, const char *folder);
+
+/* Shows one node's verdict, writes --html and --junit, and gives the exit status. `node` is as for report_save. */
+int judging_show(struct cli *cli, const struct judgement *judgement, const char *node);

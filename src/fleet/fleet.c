@@ -123,6 +123,12 @@ static void pool_properties(struct fleet *fleet, struct fleet_node *node, const 
 	}
 }
 
+static void pool_boot_id(struct fleet *fleet, struct fleet_node *node, const struct manifest *manifest)
+{
+	if (manifest && manifest->boot_id && *manifest->boot_id && xcd_equal(manifest->source ?: "", "live"))
+		node->boot_id = keep_text(fleet, manifest->boot_id);
+}
+
 static void keep_verdicts(struct fleet_node *node, const struct judgement *judgement)
 {
 	const struct manifest *manifest = judgement->manifest;
@@ -162,6 +168,7 @@ static void judge_node(struct work *work, size_t index)
 	pthread_mutex_lock(&work->lock);
 	pool_measurements(work->fleet, index, judgement);
 	pool_properties(work->fleet, node, judgement);
+	pool_boot_id(work->fleet, node, judgement->manifest);
 	pthread_mutex_unlock(&work->lock);
 }
 
@@ -188,6 +195,35 @@ static void judge_on_all_cpus(const struct rulebook *rulebook, struct fleet *fle
 	judge_nodes(&work);
 	while (started > 0)
 		pthread_join(threads[--started], NULL);
+}
+
+static void doubt_twin(struct fleet_node *node, const struct fleet_node *other)
+{
+	node->verdict = MAX(node->verdict, VERDICT_UNKNOWN);
+	node->problem = node->problem ?: xasprintf("its logs are from the same machine as those of %s", other->name);
+}
+
+/* A copied folder, or two names that lead to one machine, must not pass for two nodes. */
+static void doubt_twins(struct fleet *fleet)
+{
+	AUTO_FREE size_t *firsts = xcalloc(fleet->node_count, sizeof(*firsts));
+	AUTO_NAMES struct names boots = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < fleet->node_count; i++) {
+		struct fleet_node *node = &fleet->nodes[i];
+
+		if (!node->boot_id)
+			continue;
+
+		size_t number = names_add(&boots, span_of(node->boot_id));
+		if (number == count) {
+			firsts[count++] = i;
+			continue;
+		}
+		doubt_twin(node, &fleet->nodes[firsts[number]]);
+		doubt_twin(&fleet->nodes[firsts[number]], node);
+	}
 }
 
 /* NULL for what is neither a folder nor an archive, such as a report that was saved beside them. */
@@ -249,6 +285,7 @@ int fleet_judge(const struct rulebook *rulebook, const char *folder, const struc
 		return status;
 
 	judge_on_all_cpus(rulebook, fleet);
+	doubt_twins(fleet);
 	for (size_t i = 0; i < fleet->node_count; i++) {
 		fleet->verdict = MAX(fleet->verdict, fleet->nodes[i].verdict);
 		pretending += fleet->nodes[i].pretends;

@@ -32,6 +32,7 @@ struct fleet_node {
 	const struct criteria *criteria;	  /* NULL if it could not be judged */
 	struct fleet_check *checks;		  /* one for each of criteria->items */
 	const char *properties[FLEET_PROPERTIES]; /* NULL if unknown; equal ones are the same pointer */
+	const char *boot_id;			  /* of a live run, or NULL */
 	bool pretends;				  /* its logs are synthetic, or from a simulated node */
 };
 

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "accept/judge.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -92,7 +93,35 @@ static int spawn(struct task *task, char *const *arguments, struct xcd_error *er
 	int cause = posix_spawnp(&task->launcher, arguments[0], &files, &attributes, arguments, environ);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
+	if (cause == ENOENT)
+		return xcd_fail(error, -ENODATA, "%s is not on the PATH; install it, or choose otherwise with --via",
+				arguments[0]);
 	return cause ? xcd_fail(error, -cause, "cannot run %s: %s", arguments[0], strerror(cause)) : 0;
+}
+
+static bool has_steps_left(const struct manifest *manifest)
+{
+	for (size_t i = 0; i < manifest->step_count; i++) {
+		if (!step_has_result(&manifest->steps[i]))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The logs are judged anew, since the site file or the options may have changed. A node that was rejected before any
+ * test, as for a boot argument or a missing program, may have been mended.
+ */
+static bool is_done(const struct fleet_run *run, const struct task *task)
+{
+	AUTO_JUDGEMENT struct judgement *judgement = NULL;
+	struct xcd_error ignored;
+
+	if (*task->state.problem || judge_path(run->rulebook, task->folder, &judgement, &ignored) < 0)
+		return false;
+	if (judgement->verdict != VERDICT_FAIL || !judgement->manifest)
+		return judgement->verdict == VERDICT_PASS;
+	return manifest_saw_stress(judgement->manifest) && !(run->keep_going && has_steps_left(judgement->manifest));
 }
 
 static int start(struct campaign *campaign, struct task *task, const char *node)
@@ -110,7 +139,7 @@ static int start(struct campaign *campaign, struct task *task, const char *node)
 	int status = node_state_load(task->folder, &task->state, campaign->error);
 	if (status < 0)
 		return status;
-	if (!*task->state.problem && (task->state.status == 0 || task->state.status == 1)) {
+	if (is_done(run, task)) {
 		tell(campaign, node, "done before");
 		return 0;
 	}

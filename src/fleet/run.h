@@ -2,8 +2,7 @@
 /* Acceptance on many nodes. Each has a launcher of its own, so that one that hangs or dies stops no other. */
 #pragma once
 
-#include "core/base/error.h"
-#include "core/base/strings.h"
+#include "accept/criteria.h"
 
 enum fleet_via {
 	VIA_SLURM,
@@ -13,6 +12,8 @@ enum fleet_via {
 struct fleet_run {
 	struct xcd_strings nodes;
 	const char *folder;
+	const struct rulebook *rulebook;
+	bool keep_going;
 	enum fleet_via via;
 	struct xcd_strings launcher_options;
 	struct xcd_strings accept_options; /* "%h" stands for the node's name */
@@ -25,5 +26,5 @@ struct fleet_run {
 	void (*progress)(const char *message);
 };
 
-/* Leaves a folder for each node, whatever became of it. Nodes whose verdict is already there are passed over. */
+/* Leaves a folder for each node, whatever became of it. Those with nothing left to do are passed over. */
 int fleet_run(const struct fleet_run *run, struct xcd_error *error);

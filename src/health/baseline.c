@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "health/baseline.h"
 
+#include <libgen.h>
+#include <sys/stat.h>
+
 #include "core/base/text.h"
 #include "support/util/alloc.h"
 #include "support/util/input.h"
@@ -228,6 +231,10 @@ int baseline_save(const char *path, const struct survey *survey, const struct ba
 	json_object *gpus = json_add_object(document, "gpus");
 	FOR_EACH_GPU(gpu, survey)
 		add_gpu(json_add_object(gpus, gpu->bdf), survey, gpu, earlier);
+
+	/* Nothing else makes /var/lib/xcdctl before the first baseline. */
+	AUTO_FREE char *folder = xstrdup(path);
+	mkdir(dirname(folder), 0755);
 
 	int status = output_open(&output, path, error);
 	if (status < 0)

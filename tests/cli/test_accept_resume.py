@@ -94,6 +94,33 @@ def test_a_reboot_does_not_clear_a_counted_error(trial):
     assert trial.judge(trial.out, *SELECTION)["verdict"] == "fail"
 
 
+def test_a_reboot_does_not_clear_a_link_that_dropped(trial):
+    width = trial.node / f"sys/bus/pci/devices/{BDFS[5]}/current_link_width"
+    trial.tools.act("rvs.gst", f"sed -i s/16/8/ {width}")
+    with hung_run(trial):
+        pass
+    width.write_text("16\n")
+    trial.reboot()
+    assert f"{BDFS[5]} lost PCIe width" in trial.run(*SELECTION, "--resume", status=4)["error"]["message"]
+    assert trial.judge(trial.out, *SELECTION)["verdict"] == "fail"
+
+
+def test_a_new_gpu_does_not_inherit_the_tests_of_the_old(trial):
+    identity = trial.node / f"sys/bus/pci/devices/{BDFS[5]}/unique_id"
+    with hung_run(trial):
+        pass
+    trial.reboot()
+    identity.unlink()
+    trial.tools.act("rvs.iet", CRASH)
+    trial.run(*SELECTION, "--resume", status=1)
+
+    before = trial.manifest()
+    trial.reboot()
+    identity.write_text("0123456789abcdef\n")
+    assert f"GPU at {BDFS[5]} is not one" in trial.run(*SELECTION, "--resume", status=4)["error"]["message"]
+    assert trial.manifest() == before
+
+
 def test_a_setting_that_was_mended_is_read_again(make_trial):
     trial = make_trial(Node(compact=True, failure="cmdline"))
     trial.run(*SELECTION, status=1)

@@ -48,6 +48,21 @@ def test_the_plan_follows_the_model(xcdctl, model, devices):
     assert [step["gpu"] for step in steps if step["check"] == "babelstream"] == list(range(devices))
 
 
+@pytest.mark.parametrize("model", ["MI100", "MI210", "MI250X", "MI300A", "MI300X", "MI325X", "MI355X"])
+def test_each_check_has_a_step_or_the_plan_says_what_to_do(xcdctl, judge, model):
+    plan = xcdctl.json("accept", "plan", "--sim", "8xMI325X", "--gpu-model", model)
+    served = {step["check"] for step in plan["steps"]} | {"tools", "driver", "kernel"}  # the manifest serves these
+    served |= {re.search(r"check (\w+)\.", text)[1] for text in warnings(plan, "by_hand")}
+    checks = judge("-", "--gpu-model", model, input="").checks
+    assert [name for name in checks if not any(f"{name}.".startswith(f"{group}.") for group in served)] == []
+
+
+def test_a_run_that_stops_early_says_so_once(trial):
+    (trial.tools.path / "rocblas-bench").unlink()
+    text = trial.xcdctl(*trial.command()[1:], status=1).stdout
+    assert text.count("the run did not get this far") == 1 and "Save the whole output" not in text
+
+
 def test_the_settings_of_an_mi300a_are_saved(xcdctl, build, tmp_path):
     node = export_node(build, tmp_path / "node", spec="4xMI300A")
     pages = 4 * (128 << 30) // 4096
@@ -255,6 +270,7 @@ def test_mistakes_are_named_before_anything_runs(xcdctl, build, trial, tmp_path)
 
     assert "no-such-folder" in refusal("--html", tmp_path / "no-such-folder/sheet.html")
     assert "--out" in xcdctl("accept", "run", "--sim", "8xMI325X", "--resume", status=2).stderr
+    assert "no run to resume" in refusal("--resume") and not trial.out.exists()
     assert "--tools" in xcdctl("accept", "run", "--sim", "8xMI325X", "--tools", trial.tools.site, status=2).stderr
     trial.out.mkdir()
     (trial.out / "notes.txt").write_text("mine")

@@ -1,5 +1,6 @@
 """fleet report, on synthetic fleets whose faults were planted."""
 import csv
+import json
 import random
 import re
 import shutil
@@ -142,3 +143,13 @@ def test_what_is_no_fleet(xcdctl, tmp_path):
     write_fleet(tmp_path, 1)
     shutil.make_archive(tmp_path / "n0001", "gztar", tmp_path / "n0001")
     assert "both the node n0001" in xcdctl("fleet", "report", tmp_path, status=2).stderr
+
+
+def test_one_machine_does_not_pass_for_two(xcdctl, tmp_path):
+    write_fleet(tmp_path, 3)
+    for name, boot in {"n0001": "a", "n0002": "b", "n0003": "a"}.items():
+        path = tmp_path / name / "manifest.json"
+        path.write_text(json.dumps({**json.loads(path.read_text()), "source": "live", "boot_id": boot}))
+    document = xcdctl.json("fleet", "report", tmp_path, SKIP, status=3)
+    assert verdicts(document) == {"n0001": "unknown", "n0002": "pass", "n0003": "unknown"}
+    assert "same machine as those of n0001" in document["nodes"][2]["problem"]

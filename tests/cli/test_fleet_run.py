@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from cluster import UID
-from fixtures.tools import HANG, export_node, make_tools
+from fixtures.tools import HANG, export_node, make_tools, write_node_files
 from synthetic import Node
 
 # The run's parent is the node's script. When both go without a word, the node is as good as switched off.
@@ -75,6 +75,29 @@ def test_a_node_that_dies_stops_no_other_and_is_resumed(xcdctl, build, tmp_path)
     assert "transferbench.a2a" in steps and "rvs.gst" not in steps
 
 
+def test_a_second_run_goes_on_wherever_there_is_more_to_do(xcdctl, build, tmp_path):
+    site = Site(build, tmp_path, n1={"failure": "cmdline"}, n2={"failure": "rvs.gst"})
+    command = site.clush("n[1-2]", "--skip=rocblas", "--skip=transferbench")
+    assert verdicts(xcdctl.json(*command, status=1)) == {"n1": "fail", "n2": "fail"}
+
+    write_node_files(tmp_path / "n1/root", Node("n1", compact=True))
+    result = xcdctl(*command, status=1)
+    assert "n1: passed" in result.stderr and "n2: done before" in result.stderr
+
+    site.tools["n2"].take_calls()
+    assert "n1: done before" in xcdctl(*command, "--keep-going", status=1).stderr
+    assert [step for step, _ in site.tools["n2"].take_calls()] == ["rccl.allreduce"]
+
+    (site.out / "n2").rename(tmp_path / "rejected")
+    site.tools["n2"].log("rvs.gst").write_text(site.tools["n1"].log("rvs.gst").read_text())
+    assert verdicts(xcdctl.json(*command)) == {"n1": "pass", "n2": "pass"}
+
+
+def test_a_missing_launcher_is_named(xcdctl, tmp_path):
+    command = ("fleet", "run", "--nodes", "n1", "--out", tmp_path / "out", "--via", "clush")
+    assert "clush is not on the PATH" in xcdctl(*command, env={"PATH": str(tmp_path)}, status=3).stderr
+
+
 def test_unreachable_and_silent_nodes_are_unknown(xcdctl, build, tmp_path):
     site = Site(build, tmp_path, n1={})
     ssh = tmp_path / "ssh"
@@ -137,6 +160,7 @@ def test_through_slurm(build, start_cluster):
     (["--nodes=-w"], 2, "-w"),
     (["--nodes", "n1", "--via", "ssh"], 2, "slurm"),
     (["--nodes", "n1", "--resume"], 2, "no run to resume"),
+    (["--nodes", "n1", "--csv", "no-such-folder/a.csv"], 2, "no-such-folder"),
     (["--nodes", "n1", "--only", "rsv"], 2, "rsv"),
     (["--nodes", "n1"], 3, "sinfo is not on the PATH"),
 ])

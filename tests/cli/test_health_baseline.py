@@ -108,7 +108,7 @@ def test_none_is_saved_during_a_switch(xcdctl, node, saved):
 
 def test_a_file_that_cannot_be_written_hides_no_failure(xcdctl, node, tmp_path):
     node.control("fault", "ue", GPU, 1)
-    result = xcdctl("health", "--sysroot", node.path, "--save-baseline", tmp_path / "no/such", status=1)
+    result = xcdctl("health", "--sysroot", node.path, "--save-baseline", tmp_path / "no/such/file", status=1)
     assert result.stdout.startswith("ras failed") and "cannot write" in result.stderr
 
 
@@ -136,3 +136,9 @@ def test_a_bad_baseline_is_refused_and_kept(xcdctl, saved, text, words):
     error = xcdctl("health", "--sim", "MI300X", "--baseline", saved, "--save-baseline", saved, status=2).stderr
     assert words in error and str(saved) in error
     assert saved.read_text() == text
+
+
+def test_the_first_baseline_makes_its_folder(xcdctl, tmp_path):
+    baseline = tmp_path / "xcdctl/health.json"
+    xcdctl("health", "--sim", "8xMI325X", "--save-baseline", baseline)
+    assert "healthy" in xcdctl("health", "--sim", "8xMI325X", "--baseline", baseline).stdout

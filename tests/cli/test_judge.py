@@ -145,6 +145,20 @@ def test_releases(judge, healthy_logs, release, rocm, system):
     assert (result.verdicts["rocm"], result.verdicts["os"]) == (rocm, system)
 
 
+@pytest.mark.parametrize("release, system, model, verdict", [
+    ("6.3.3", "debian 12", "MI300X", "pass"), ("6.3.3", "debian 12", "MI325X", "fail"),
+    ("6.4.0", "rhel 9.5", "MI300A", "pass"), ("6.4.3", "rhel 9.5", "MI300A", "fail"),
+    ("6.4.3", "ubuntu 22.04", "MI325X", "pass"), ("6.4.3", "ubuntu 24.04", "MI325X", "fail"),
+    ("7.0.1", "rhel 10.0", "MI355X", "fail"), ("7.0.2", "rhel 10.0", "MI355X", "pass"),
+    ("7.0.2", "debian 13", "MI325X", "fail"), ("7.1.0", "debian 13", "MI325X", "pass"),
+    ("7.1.0", "sles 15.7", "MI355X", "fail"), ("7.2.2", "sles 15.7", "MI355X", "pass"),
+    ("7.2.4", "rhel 9.7", "MI325X", "pass"), ("7.2.4", "rocky 9.6", "MI325X", "fail"),
+])
+def test_rocms_lists_of_systems(one, release, system, model, verdict):
+    text = "ID={}\nVERSION_ID={}\n{}-1\n".format(*system.split(), release)
+    assert one("os", text, "--gpu-model", model)["verdict"] == verdict
+
+
 def test_a_kernels_release_is_not_rocms(one):
     assert one("rocm", "6.8.0-60-generic\n6.14.14\n")["verdict"] == "unknown"
 
@@ -240,6 +254,60 @@ def test_the_action_of_pbqt_that_only_lists_peers(one, healthy_logs):
     for name, verdict in (("action_7", "pass"), ("action_8", "unknown")):
         assert one("rvs.pbqt", log + peers.replace("p2p-unidir-sequential-64MB", name))["verdict"] == verdict
     assert one("rvs.pbqt", peers.replace("p2p-unidir-sequential-64MB", "action_7"))["verdict"] == "unknown"
+
+
+def as_actions(log, names):
+    """The log's first action under each of the names, without a summary."""
+    start, end, *_ = [*(match.start() for match in re.finditer(r"^.*Action name|^\|", log, re.MULTILINE)), len(log)]
+    old = re.search("Action name :(.*)", log)[1]
+    return [log[start:end].replace(old, name) for name in names]
+
+
+# The names of the actions in the configurations that RVS ships.
+@pytest.mark.parametrize("check, names", [
+    ("rvs.gpup", [f"RVS-GPUP-TC{number}" for number in range(1, 7)]),
+    ("rvs.pbqt", [f"action_{number}" for number in range(1, 15)]),
+    ("rvs.pbqt", [*(f"p2p-{ways}-{order}-64MB" for ways in ("unidir", "bidir") for order in ("sequential", "parallel")),
+                  "p2p-bidir-sequential-64-128-256MB", "p2p-bidir-parallel-64-128-256MB"]),
+    ("rvs.iet", ["iet-stress-1000W-dgemm-true"]),
+])
+def test_a_log_that_was_cut_between_two_actions(one, healthy_logs, check, names):
+    actions = as_actions(healthy_logs[f"{check}.log"], names)
+    verdicts = [one(check, "".join(actions[:count]))["verdict"] for count in range(len(names) + 1)]
+    assert verdicts == ["unknown"] * len(names) + ["pass"]
+
+
+def test_an_unknown_configuration_needs_a_summary_or_a_manifest(one, run, healthy_logs):
+    log, = as_actions(healthy_logs["rvs.iet.log"], ["our-own-stress"])
+    assert "nothing shows that its log is whole" in one("rvs.iet", log)["message"]
+    assert one("rvs.iet", log + "| our-own-stress | IET | PASS |\n")["verdict"] == "pass"
+    (run.folder / "rvs.iet.log").write_text(log)
+    assert run().verdict == "pass"
+
+
+def test_the_generic_power_test_proves_nothing(run, healthy_logs):
+    actions = as_actions(healthy_logs["rvs.iet.log"], [f"action_{number}" for number in range(1, 7)])
+    (run.folder / "rvs.iet.log").write_text("".join(actions))
+    assert "generic configuration" in run()["rvs.iet"]["message"]
+    assert (run().not_passed(), run("--literal")["rvs.iet"]["verdict"]) == ({"rvs.iet": "unknown"}, "pass")
+
+
+def test_one_nodes_test_does_not_complete_anothers(judge, log_folder, healthy_logs):
+    other = healthy_logs["rvs.iet.log"].replace(str(KFD_IDS[0]), "11111")
+    check = judge(log_folder({**healthy_logs, "rvs.iet.log": other}))["rvs.iet"]
+    assert (check["verdict"], check["message"]) == ("unknown", "RVS's logs are not all of the same GPUs")
+
+
+@pytest.mark.parametrize("model, command", [("MI300X", "rvs -c MI300X/gst_single.conf"), ("MI300A", "-f 2 -g 4")])
+def test_the_advice_can_be_typed(xcdctl, model, command):
+    assert command in xcdctl("accept", "judge", "-", "--gpu-model", model, input="", status=3).stdout
+
+
+def test_harmless_kernel_lines_are_listed_but_not_on_the_terminal(xcdctl, judge, healthy_logs):
+    arguments = ("-", *MI325X, "--only", "dmesg")
+    assert "ERST" in " ".join(judge(*arguments, input=healthy_logs["dmesg.log"]).warnings("kernel_message_ignored"))
+    said = xcdctl("accept", "judge", *arguments, input=healthy_logs["dmesg.log"]).stderr
+    assert "warning" not in said and len(said.splitlines()) == 1 and "--json" in said
 
 
 def test_gpus_must_be_the_same_in_every_action(one, healthy_logs):
@@ -342,6 +410,8 @@ def test_a_good_log_of_a_step_that_ended_badly(run, change, outcome):
     ("after", {"pcie_uncorrectable": 2}, {"pcie": "fail"}, None),
     ("before", {"pcie_uncorrectable": 2}, {}, "earlier_errors"),
     ("after", {"ras_correctable": 5}, {}, "corrected_errors"),
+    ("after", {"ras_uncorrectable": None}, {"dmesg": "unknown"}, None),
+    ("after", {"pcie_uncorrectable": None}, {"pcie": "unknown"}, None),
     ("after", {"bound": False}, {"driver": "fail"}, None),
     ("after", {"links": [{"width": 16, "gigatransfers": 32}, {"bdf": "0000:44:00.0", "width": 8, "gigatransfers": 32}]},
      {"pcie": "fail"}, None),

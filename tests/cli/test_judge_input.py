@@ -209,7 +209,7 @@ def rvs_json(flip):
 
     each = [{"gpu_id": str(gpu), "pass": flag(gpu)} for gpu in KFD_IDS]
     return {
-        "version": "1.0", "gpup": {"RVS-GPUP-TC1": each}, "iet": {"action_1": each},
+        "version": "1.0", "gpup": {f"RVS-GPUP-TC{i}": each for i in range(1, 7)}, "iet": {"stress": each},
         "gst": {f"gst-{i}": [{**entry, "target": "100000", "gflops": "110000"} for entry in each] for i in range(10)},
         "peqt": {f"pcie_act_{i}": each for i in range(1, 18)},
         "mem": {"action_1": [{**entry, "Test": "Bit fade", "errors": str(int(entry["pass"] == "false"))}

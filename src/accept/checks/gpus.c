@@ -184,6 +184,6 @@ void try_driver(struct trial *trial)
 		try_offers(trial, trial->judge->logs[i]);
 	try_inventory(trial, before, "");
 	try_inventory(trial, after, " after the stress");
-	if (before && !after && judge_saw_stress(trial->judge))
+	if (before && !after && manifest_saw_stress(trial->judge->manifest))
 		trial_find(trial, VERDICT_UNKNOWN, &manifest, "the GPUs could not be read after the stress");
 }

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "accept/template.h"
 #include "support/util/quantile.h"
 
 #define LAG_PERCENT 8
@@ -171,7 +172,7 @@ static void advise_on_evidence(struct trial *trial)
 	if (by_hand) {
 		check_advise(trial->check, "%s", by_hand);
 	} else if (trial->criterion->command) {
-		AUTO_FREE char *command = criteria_fill_in(trial->judgement->criteria, trial->criterion->command);
+		AUTO_FREE char *command = fill_in_model(trial->criterion->command, trial->judgement->criteria);
 
 		check_advise(trial->check, "Save the whole output of: %s", command);
 	}

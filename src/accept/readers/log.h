@@ -113,8 +113,8 @@ struct rvs_action {
 	int announced; /* the n of "[i/n]" */
 	int memory_passes[RVS_MEMORY_TESTS + 1];
 	int memory_skips[RVS_MEMORY_TESTS + 1]; /* "PASS no errors detected, iterations are zero here" */
-	struct place summary; /* its row, which comes after all actions; or a whole JSON document */
-	struct place error; /* or a failure in the summary */
+	struct place summary;			/* its row, which comes after all actions; or a whole JSON document */
+	struct place error;			/* or a failure in the summary */
 };
 
 enum transfer_mode {

@@ -18,8 +18,6 @@ struct xcd_label report_amount(double value, const char *unit);
 
 const char *report_message(const struct check *check);
 
-bool report_is_ignored_message(const struct xcd_warning *warning);
-
 /* A section of the sheet with the warnings that are wanted, or nothing if none is. */
 void report_warnings(const struct xcd_warnings *warnings, bool (*wanted)(const struct xcd_warning *warning),
 		     const char *title, FILE *stream);

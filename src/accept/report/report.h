@@ -13,6 +13,9 @@ void report_junit(const struct judgement *judgement, const char *node, FILE *str
 /* One section of the sheet. */
 void report_adjustments(const struct adjustment *items, size_t count, FILE *stream);
 
+/* Whether it only lists a harmless line of the kernel log. */
+bool report_is_ignored_message(const struct xcd_warning *warning);
+
 /* Writes each file whose path is not NULL, whole or not at all. */
 int report_save(const struct judgement *judgement, const char *node, const char *html_path, const char *junit_path,
 		struct xcd_error *error);

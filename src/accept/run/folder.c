@@ -135,12 +135,38 @@ static int expect_selection(struct run *run)
 			run->request->folder, lost, plan_find(plan, lost) ? "skip" : "select");
 }
 
+/* The tests that have passed must not come to stand for GPUs that never took them, or that have failed since. */
+static int renew_inventory(struct run *run)
+{
+	struct manifest *manifest = run->manifest;
+	AUTO_FREE struct inventory *now = xcalloc(1, sizeof(*now));
+	char errors[200];
+
+	if (gpus_got_worse(&manifest->before, &manifest->after, errors, sizeof(errors)))
+		return xcd_fail(run->error, -ECANCELED,
+				"cannot resume %s: %s during that run, and the reboot has cleared all trace of it. "
+				"Judge that folder as it is, and start a new run.",
+				run->request->folder, errors);
+
+	int status = inventory_take(run->request->host, now, run->error);
+	if (status < 0)
+		return status;
+
+	const char *stranger = manifest_saw_stress(manifest) ? find_replaced_gpu(&manifest->before, now) : NULL;
+	if (stranger)
+		return xcd_fail(run->error, -ECANCELED,
+				"cannot resume %s: the GPU at %s is not one that its tests ran on. Start a new run.",
+				run->request->folder, stranger);
+	manifest->before = *now;
+	manifest->after = (struct inventory){ 0 };
+	return 0;
+}
+
 static int take_up(struct run *run)
 {
 	const struct run_request *request = run->request;
 	AUTO_FREE char *node = run_node_name(request->host);
 	AUTO_FREE char *boot_id = boot_id_of(request->host);
-	char errors[200];
 
 	int status = manifest_load(request->folder, &run->manifest, run->error);
 	if (status < 0)
@@ -161,15 +187,9 @@ static int take_up(struct run *run)
 	/* Until a GPU has been stressed the baseline is of no use, and the driver may have been loaded since. */
 	if (manifest->after.taken && !run->rebooted)
 		return 0;
-	if (counters_rose(&manifest->before, &manifest->after, errors, sizeof(errors)))
-		return xcd_fail(run->error, -ECANCELED,
-				"cannot resume %s: %s during that run, and the reboot has cleared the counters. "
-				"Judge that folder as it is, and start a new run.",
-				request->folder, errors);
 	free(manifest->boot_id);
 	manifest->boot_id = TAKE(boot_id);
-	manifest->after = (struct inventory){ 0 };
-	return inventory_take(request->host, &manifest->before, run->error);
+	return renew_inventory(run);
 }
 
 int folder_open(struct run *run)

@@ -1,5 +1,5 @@
 tool_sources += files(
-  'counters.c',
+  'changes.c',
   'folder.c',
   'locate.c',
   'perform.c',

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "accept/run/locate.h"
+#include "accept/template.h"
 #include "core/base/text.h"
 #include "core/node/holders.h"
 #include "support/klog/klog.h"
@@ -27,27 +28,6 @@ static const char *text_of(const struct config *step, const char *key)
 	return value ? value->text : NULL;
 }
 
-/* Replaces the first `mark` in an allocated text. */
-static void fill_in(char **text, const char *mark, const char *value)
-{
-	const char *found = strstr(*text, mark);
-
-	if (!found)
-		return;
-
-	char *filled = xasprintf("%.*s%s%s", (int)(found - *text), *text, value, found + strlen(mark));
-	free(*text);
-	*text = filled;
-}
-
-static void fill_in_number(char **text, const char *mark, const char *format, int value)
-{
-	char digits[16];
-
-	xcd_format(digits, sizeof(digits), format, value);
-	fill_in(text, mark, digits);
-}
-
 /* Several ids can mean one model, so the node's own is better than the usual one. */
 static unsigned pci_id_of(const struct plan_request *request)
 {
@@ -58,26 +38,17 @@ static unsigned pci_id_of(const struct plan_request *request)
 	return request->criteria->model->pci_ids[0].device;
 }
 
-static char *input_name(const struct planner *planner, const struct config *input)
-{
-	const struct criteria *criteria = planner->request->criteria;
-	char *name = xstrdup(input->text);
-
-	fill_in(&name, "{model}", criteria->rvs_folder ?: criteria->model->name);
-	return name;
-}
-
 /* Always gives a path, if only to show. `program` is NULL if that is missing. */
 static char *choose_input(const struct planner *planner, const struct config *inputs, const char *program,
 			  struct task *task)
 {
 	const struct config *folders = config_get(planner->folders, task->arguments.items[0]);
-	AUTO_FREE char *wanted = input_name(planner, inputs->items[0]);
+	AUTO_FREE char *wanted = fill_in_model(inputs->items[0]->text, planner->request->criteria);
 	AUTO_FREE char *named_by_user = locate_in_tools(&planner->places, task->arguments.items[0]);
 	bool has_folder = false;
 
 	for (size_t i = 0; program && i < inputs->count; i++) {
-		AUTO_FREE char *name = input_name(planner, inputs->items[i]);
+		AUTO_FREE char *name = fill_in_model(inputs->items[i]->text, planner->request->criteria);
 		char *path = locate_input(program, folders, name, &has_folder);
 
 		if (path && i > 0)
@@ -89,9 +60,9 @@ static char *choose_input(const struct planner *planner, const struct config *in
 	/* A wrapper in --tools may run the program in a container, whose files cannot be seen from here. */
 	if (program && (has_folder || !named_by_user)) {
 		task->readiness = TASK_MISSING;
-		task->note =
-			xasprintf("%s needs %s, which was not found; put it in the folder %.*s",
-				  task->arguments.items[0], wanted, (int)(strrchr(program, '/') - program), program);
+		task->note = xasprintf("%s needs %s, which was not found; put it in the folder %.*s, or --skip %s",
+				       task->arguments.items[0], wanted, (int)(strrchr(program, '/') - program),
+				       program, task->check);
 	}
 	return xasprintf("%s/%s", folders->items[folders->count - 1]->text, wanted);
 }
@@ -114,10 +85,9 @@ static void use_command(const struct planner *planner, const struct config *step
 			struct task *task)
 {
 	const struct config *inputs = config_get(step, "inputs");
-	AUTO_FREE char *words = xstrdup(command);
+	AUTO_FREE char *words = fill_in_model(command, planner->request->criteria);
 
 	fill_in_number(&words, "{pci_id}", "%04x", (int)pci_id_of(planner->request));
-	fill_in_number(&words, "{gpus}", "%d", planner->request->criteria->gpu_count);
 	fill_in_number(&words, "{gpu}", "%d", task->gpu);
 	char *cursor = words;
 	for (const char *word; (word = xcd_next_word(&cursor, " "));)

@@ -13,13 +13,6 @@ static int judge_folder(struct run *run, struct judgement **result)
 	return status < 0 ? status : judge_path(run->request->rulebook, run->request->folder, result, run->error);
 }
 
-/* A test that ended badly stays as it is: resuming is not a way to try until it passes. */
-static bool has_result(const struct step *step)
-{
-	return step->outcome != STEP_PENDING && step->outcome != STEP_RUNNING && step->outcome != STEP_INTERRUPTED &&
-	       step->outcome != STEP_MISSING;
-}
-
 /* A look at the node is taken again if the node may have been mended since. The kernel log has its own copies. */
 static bool is_stale(const struct run *run, const struct step *step, const struct judgement *earlier)
 {
@@ -70,7 +63,7 @@ static int enter_steps(struct run *run)
 
 		struct step *step =
 			manifest_find_step(run->manifest, task->name) ?: manifest_add_step(run->manifest, task->name);
-		if (!earlier || !has_result(step) || is_stale(run, step, earlier))
+		if (!earlier || !step_has_result(step) || is_stale(run, step, earlier))
 			reset_step(run, task, step);
 		if (step->outcome == STEP_PENDING && task->readiness == TASK_READY)
 			run->progress.remaining_ms += task->estimate_ms;
@@ -94,7 +87,7 @@ static int look_after_stress(struct run *run, const char *name)
 		step_set_note(step, "the GPUs could not be read after %s: %s", name, problem.message);
 		*now = (struct inventory){ 0 };
 	}
-	if (counters_rose(manifest->after.taken ? &manifest->after : &manifest->before, now, errors, sizeof(errors)))
+	if (gpus_got_worse(manifest->after.taken ? &manifest->after : &manifest->before, now, errors, sizeof(errors)))
 		step_set_note(step, "%s during %s", errors, name);
 	manifest->after = *now;
 	return status;
@@ -143,7 +136,7 @@ static int run_phase(struct run *run, enum phase phase)
 		const struct task *task = &plan->tasks[i];
 
 		if (task->phase != phase || task->readiness != TASK_READY ||
-		    has_result(manifest_find_step(run->manifest, task->name)))
+		    step_has_result(manifest_find_step(run->manifest, task->name)))
 			continue;
 
 		int status = stop_signals_received(&run->signals) ? 0 : run_task(run, task);
@@ -160,7 +153,7 @@ static int run_phase(struct run *run, enum phase phase)
 static bool has_broken_step(const struct manifest *manifest, const char *id)
 {
 	for (const struct step *step = manifest->steps; step && step < manifest->steps + manifest->step_count; step++) {
-		if (step->stress && step->check && check_id_within(id, step->check) && has_result(step) &&
+		if (step->stress && step->check && check_id_within(id, step->check) && step_has_result(step) &&
 		    (step->outcome != STEP_EXITED || step->status != 0))
 			return true;
 	}
@@ -188,7 +181,7 @@ static bool has_work_after(const struct run *run, enum phase phase)
 
 	for (size_t i = 0; i < plan->count; i++) {
 		if (plan->tasks[i].phase > phase && plan->tasks[i].readiness == TASK_READY &&
-		    !has_result(manifest_find_step(run->manifest, plan->tasks[i].name)))
+		    !step_has_result(manifest_find_step(run->manifest, plan->tasks[i].name)))
 			return true;
 	}
 	return false;
@@ -211,7 +204,8 @@ static int run_phases(struct run *run)
 		const char *failure = first_failure(run, so_far, phase);
 		if (failure) {
 			xcd_warn(&run->warnings, "stopped",
-				 "stopped after the %s phase, because of %s; --resume --keep-going runs the rest",
+				 "stopped after the %s phase, because of %s; --resume goes on once the node is set up "
+				 "right, and with --keep-going in any case",
 				 phase_name(phase), failure);
 			break;
 		}

@@ -22,8 +22,11 @@ struct run {
 	struct xcd_error *error;
 };
 
-/* counters.c. Gives whether any rose, and says in `text` which did. */
-bool counters_rose(const struct inventory *before, const struct inventory *after, char *text, size_t size);
+/* changes.c. Gives whether a GPU was lost, its link dropped or its error counters rose, and says so in `text`. */
+bool gpus_got_worse(const struct inventory *before, const struct inventory *after, char *text, size_t size);
+
+/* The address of a GPU that was not there before, or NULL. One that cannot tell who it is keeps its earlier id. */
+const char *find_replaced_gpu(const struct inventory *before, struct inventory *now);
 
 /* folder.c. Makes and locks the folder, and starts its manifest or takes up the one that is there. */
 int folder_open(struct run *run);
