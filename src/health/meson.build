@@ -13,6 +13,7 @@ tool_sources += files(
   'doctor_masks.c',
   'doctor_requirements.c',
   'driver.c',
+  'driver_partitions.c',
   'finding.c',
   'health.c',
   'probe.c',

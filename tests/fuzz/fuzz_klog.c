@@ -22,7 +22,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const struct klog_span span = { "rvs.gst", { 5, 2000000 }, { -1, -1 } };
 	const struct klog_options options = {
 		.literal = size % 5 == 0,
-		.needs_boot = size % 2 == 0,
 		.after = size % 3 == 0 ? &baseline : NULL,
 		.spans = &span,
 		.span_count = 1,

@@ -119,14 +119,23 @@ static void blocks_may_end_anywhere(UNUSED void **state)
 	}
 }
 
+static bool shows_boot(const char *text)
+{
+	AUTO_KLOG struct klog *log = klog_new(&(struct klog_options){ 0 });
+
+	klog_feed(log, text, strlen(text));
+	return klog_finish(log)->shows_boot;
+}
+
 static void a_log_without_the_boot_proves_nothing(UNUSED void **state)
 {
-	struct klog_options options = { .needs_boot = true };
+	struct klog_options options = { 0 };
 
 	assert_verdict(BOOT, options, VERDICT_PASS, "no fault in 2 lines");
 	assert_verdict("", options, VERDICT_UNKNOWN, "is empty");
-	assert_verdict("6,0,0,-;Linux version 6.8.0\n", options, VERDICT_UNKNOWN, "ends before the boot does");
-	assert_verdict("6,900,10,-;Freeing unused kernel image\n", options, VERDICT_UNKNOWN, "has wrapped");
+	assert_true(shows_boot(BOOT));
+	assert_false(shows_boot("6,0,0,-;Linux version 6.8.0\n"));
+	assert_false(shows_boot("6,900,10,-;Freeing unused kernel image\n"));
 	assert_verdict(GPU "GPU reset begin!", options, VERDICT_FAIL, "0000:05:00.0: a GPU was reset");
 }
 

@@ -11,7 +11,6 @@ void try_criterion(const struct judge *judge, const struct criterion *criterion,
 void try_os(struct trial *trial);
 void try_rocm(struct trial *trial);
 void try_kernel(struct trial *trial);
-void try_tools(struct trial *trial);
 
 /* host.c */
 void try_vendor(struct trial *trial);
@@ -29,6 +28,7 @@ void try_both_ways(struct trial *trial);
 void try_example(struct trial *trial);
 
 /* Each has a file of its own. */
+void try_tools(struct trial *trial);
 void try_cmdline(struct trial *trial);
 void try_pcie(struct trial *trial);
 void try_idle(struct trial *trial);
@@ -38,7 +38,9 @@ void try_all_reduce(struct trial *trial);
 void try_gemm(struct trial *trial);
 void try_stream(struct trial *trial);
 
-/* steps.c. What the manifest says: of steps that left no whole log, of those that crashed, and of error counters. */
+/* steps.c. What the manifest says: of steps that left no whole log, and of those that crashed. */
 void try_unfinished_steps(struct trial *trial);
 void try_crashed_steps(struct trial *trial);
+
+/* counters.c */
 void try_counters(struct trial *trial, enum inventory_counter fatal, enum inventory_counter mild, const char *what);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What is installed: the operating system, the kernel, ROCm and the test programs. */
+/* What is installed: the operating system, the kernel and ROCm. */
 #include "accept/checks/checks.h"
 
 /* "7.0" takes in "7.0.2-56" but not "7.01", and "rocky 9" takes in "rocky 9.5". */
@@ -125,80 +125,5 @@ void try_kernel(struct trial *trial)
 
 		if (summary && *summary->kernel)
 			try_release(trial, "Linux", summary->kernel, &(struct place){ log->name, summary->boot_line });
-	}
-}
-
-static const struct program {
-	const char *name;
-	enum tool tool;
-} programs[] = {
-	{ "lspci", TOOL_LSPCI },
-	{ "amd-smi", TOOL_AMD_SMI },
-	{ "rvs", TOOL_RVS },
-	{ "TransferBench", TOOL_TRANSFERBENCH },
-	{ "all_reduce_perf", TOOL_RCCL },
-	{ "rocblas-bench", TOOL_ROCBLAS },
-	{ "hip-stream", TOOL_BABELSTREAM },
-};
-
-static bool needs(const struct trial *trial, const char *id, const struct program *program)
-{
-	const struct config *checks = config_get(trial->judge->rulebook->data, "checks");
-
-	for (size_t i = 0; i < checks->count; i++) {
-		const struct config *name =
-			check_id_within(checks->items[i]->key, id) ? config_get(checks->items[i], "program") : NULL;
-
-		if (name && xcd_equal(name->text, program->name))
-			return true;
-	}
-	return false;
-}
-
-/* A run enters a step as missing unless it has found the program. Loose logs show a program by its output. */
-static void try_program(struct trial *trial, const struct program *program)
-{
-	const struct manifest *manifest = trial->judge->manifest;
-	struct fact_cursor cursor = { 0 };
-	struct place proof = { 0 };
-
-	for (const struct fact *fact; (fact = judge_next_fact(trial->judge, FACT_NOT_FOUND, &cursor));) {
-		if (strstr(fact->text, program->name))
-			trial_find(trial, VERDICT_FAIL, &fact->place, "%s is not installed", program->name);
-	}
-	for (size_t i = 0; !proof.file && i < trial->judge->log_count; i++) {
-		if (trial->judge->logs[i]->tools & 1U << program->tool)
-			proof.file = trial->judge->logs[i]->name;
-	}
-	for (size_t i = 0; !proof.file && manifest && i < manifest->step_count; i++) {
-		if (manifest->steps[i].check && needs(trial, manifest->steps[i].check, program))
-			proof = trial_manifest_place(trial);
-	}
-	if (proof.file)
-		trial_find(trial, VERDICT_PASS, &proof, "every program was found");
-	else
-		trial_find(trial, VERDICT_UNKNOWN, NULL, "no log shows that %s is installed", program->name);
-}
-
-void try_tools(struct trial *trial)
-{
-	const struct criteria *criteria = trial->judgement->criteria;
-	const struct manifest *manifest = trial->judge->manifest;
-	const struct xcd_strings *needed = &criteria->programs;
-	struct place place = trial_manifest_place(trial);
-
-	for (size_t i = 0; manifest && i < manifest->step_count; i++) {
-		const struct step *step = &manifest->steps[i];
-		bool matters = criteria->count == 1 || !step->check;
-
-		for (size_t j = 0; step->outcome == STEP_MISSING && !matters && j < criteria->count; j++)
-			matters = check_id_within(criteria->items[j].id, step->check);
-		if (step->outcome == STEP_MISSING && matters)
-			trial_find(trial, VERDICT_FAIL, &place, "%s: %s", step->name,
-				   step->note ?: "its program was not found");
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
-		if (xcd_strings_contain(needed, programs[i].name))
-			try_program(trial, &programs[i]);
 	}
 }

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What only the manifest can tell: how each step ended, whether its log is still whole, and the error counters. */
-#include <inttypes.h>
-
+/* What only the manifest can tell: how each step ended, and whether its log is still whole. */
 #include "accept/checks/checks.h"
 
 static const struct step *next_step(const struct trial *trial, size_t *index)
@@ -85,52 +83,5 @@ void try_crashed_steps(struct trial *trial)
 		struct place place = end_of(trial, log_of(trial->judge, step));
 		trial_find(trial, VERDICT_FAIL, &place, "%s ended with %s %d", step->name, killed ? "signal" : "status",
 			   step->status);
-	}
-}
-
-static int64_t counter_of(const struct inventory *inventory, const char *bdf, enum inventory_counter counter)
-{
-	const struct inventory_gpu *gpu = inventory ? inventory_find(inventory, bdf) : NULL;
-
-	return gpu ? gpu->counters[counter] : -1;
-}
-
-void try_counters(struct trial *trial, enum inventory_counter fatal, enum inventory_counter mild, const char *what)
-{
-	const struct inventory *before = judge_inventory(trial->judge, false);
-	const struct inventory *after = judge_inventory(trial->judge, true);
-	struct place place = trial_manifest_place(trial);
-
-	for (size_t i = 0; before && i < before->gpu_count; i++) {
-		const struct inventory_gpu *gpu = &before->gpus[i];
-		int64_t old = MAX(gpu->counters[fatal], 0);
-		int64_t new = MAX(counter_of(after, gpu->bdf, fatal), 0) - old;
-		int64_t corrected = MAX(counter_of(after, gpu->bdf, mild), 0) - MAX(gpu->counters[mild], 0);
-
-		if (gpu->counters[fatal] >= 0 && after && counter_of(after, gpu->bdf, fatal) < 0 &&
-		    inventory_find(after, gpu->bdf)) {
-			trial_find(trial, VERDICT_UNKNOWN, &place,
-				   "the %s error counters of %s could not be read after the stress", what, gpu->bdf);
-			trial_blame(trial, gpu->bdf);
-		}
-		if (new > 0) {
-			trial_find(trial, VERDICT_FAIL, &place,
-				   "%s counted %" PRId64 " uncorrectable %s error%s during the run", gpu->bdf, new,
-				   what, xcd_plural(new));
-			trial_blame(trial, gpu->bdf);
-		} else if (old > 0 && fatal == COUNTER_RAS_UNCORRECTABLE) {
-			trial_find(trial, VERDICT_FAIL, &place,
-				   "%s had counted %" PRId64 " uncorrectable %s error%s before the run", gpu->bdf, old,
-				   what, xcd_plural(old));
-			trial_blame(trial, gpu->bdf);
-		} else if (old > 0) {
-			xcd_warn(&trial->judgement->warnings, "earlier_errors",
-				 "%s had counted %" PRId64 " uncorrectable %s error%s before the run", gpu->bdf, old,
-				 what, xcd_plural(old));
-		}
-		if (corrected > 0)
-			xcd_warn(&trial->judgement->warnings, "corrected_errors",
-				 "%s counted %" PRId64 " corrected %s error%s during the run", gpu->bdf, corrected,
-				 what, xcd_plural(corrected));
 	}
 }

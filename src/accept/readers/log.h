@@ -145,9 +145,8 @@ struct transfer {
 
 struct collective_run {
 	struct place place;
-	char name[32];	   /* "all_reduce_perf", or empty */
-	double most_bytes; /* 0 if the log does not say */
-	bool unchecked;	   /* validation: 0 */
+	char name[32];	/* "all_reduce_perf", or empty */
+	bool unchecked; /* validation: 0 */
 	bool reduces;
 	uint64_t ranks; /* a bit each */
 	char host[64];

@@ -158,10 +158,6 @@ static bool read_comment(struct log *log, const char *cursor, const char *line)
 	if (scan_text(&cursor, "nThread")) {
 		run = opening_run(log, line, false);
 		run->unchecked = strstr(cursor, "validation: 0");
-		if (scan_past(&cursor, "maxBytes")) {
-			scan_text(&cursor, ":");
-			scan_number(&cursor, &run->most_bytes);
-		}
 		return true;
 	}
 	if (scan_text(&cursor, "Rank"))

@@ -6,6 +6,7 @@ tool_sources += files(
   'plan.c',
   'process.c',
   'recheck.c',
+  'refusal.c',
   'render.c',
   'run.c',
 )

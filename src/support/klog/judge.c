@@ -85,18 +85,13 @@ static void record_failures(const struct klog *log, const char *file, struct che
 }
 
 /* Why a log without a failure still proves nothing, or NULL. */
-static const char *find_gap(const struct klog *log)
+static const char *find_gap(const struct klog_summary *summary)
 {
-	const struct klog_summary *summary = &log->summary;
-
 	if (summary->lines == 0)
 		return "is empty";
 	if (summary->lost_records)
 		return "has wrapped, and lost messages that came after the baseline";
-	if (!log->options.needs_boot || summary->shows_boot)
-		return NULL;
-	return summary->boot_line ? "ends before the boot does"
-				  : "does not go back to the boot: it has wrapped or was cut";
+	return NULL;
 }
 
 static void record_pass(const struct klog_summary *summary, struct check *check)
@@ -120,7 +115,7 @@ void klog_judge(struct klog *log, const char *file, struct check *check, struct 
 {
 	const struct klog_summary *summary = klog_finish(log);
 	size_t failing = count_lines(summary, KLOG_FAIL);
-	const char *gap = find_gap(log);
+	const char *gap = find_gap(summary);
 
 	if (failing) {
 		record_failures(log, file, check);

@@ -43,7 +43,6 @@ struct klog_span {
 /* Start from { 0 }. What it points to must outlive the log. */
 struct klog_options {
 	bool literal;			   /* the guide's rule: any line with error, warn, fail or exception fails */
-	bool needs_boot;		   /* a log that does not show the boot cannot pass */
 	const struct klog_position *after; /* a baseline: leave out the records up to and with this one */
 	const struct klog_span *spans;	   /* each event is charged to the span that it falls in */
 	size_t span_count;
