@@ -256,6 +256,12 @@ def test_the_action_of_pbqt_that_only_lists_peers(one, healthy_logs):
     assert one("rvs.pbqt", peers.replace("p2p-unidir-sequential-64MB", "action_7"))["verdict"] == "unknown"
 
 
+@pytest.mark.parametrize("name", ["rvs.pbqt", "rvs.pebb"])
+def test_a_link_for_which_rvs_had_no_time(one, healthy_logs, name):
+    check = one(name, re.sub(r"[\d.]+ GBps", "(not measured)", healthy_logs[f"{name}.log"], count=1))
+    assert check["verdict"] == "unknown" and "duration" in check["fix"]
+
+
 def as_actions(log, names):
     """The log's first action under each of the names, without a summary."""
     start, end, *_ = [*(match.start() for match in re.finditer(r"^.*Action name|^\|", log, re.MULTILINE)), len(log)]

@@ -191,6 +191,11 @@ static bool try_routes(struct trial *trial, struct roster *roster, const struct 
 	}
 	trial_compare(trial, first, 0);
 
+	if (action->unmeasured.file && trial_find(trial, VERDICT_UNKNOWN, &action->unmeasured,
+						  "%s ended before it had measured every link", action->name))
+		check_advise(trial->check,
+			     "Raise its duration in a copy of the configuration beside rvs, and run it anew.");
+
 	int ends = action->module == RVS_PEBB ? MAX(__builtin_popcountll(cpus), 1) : trial->gpus - 1;
 	int needed = MAX(trial->gpus * ends, action->announced);
 	good &= expect(trial, action, count_bits(routes.listed), needed,

@@ -114,6 +114,7 @@ struct rvs_action {
 	int memory_passes[RVS_MEMORY_TESTS + 1];
 	int memory_skips[RVS_MEMORY_TESTS + 1]; /* "PASS no errors detected, iterations are zero here" */
 	struct place summary;			/* its row, which comes after all actions; or a whole JSON document */
+	struct place unmeasured;		/* a link that had no turn before the action's time was up */
 	struct place error;			/* or a failure in the summary */
 };
 

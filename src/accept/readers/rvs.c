@@ -183,8 +183,11 @@ static void read_link(struct log *log, struct rvs_action *action, const char *cu
 			      result.gpu == result.peer)
 		return;
 	if (result.kind == RVS_BANDWIDTH) {
-		if (!scan_rate(cursor, &result.value))
+		if (!scan_rate(cursor, &result.value)) {
+			if (strstr(cursor, "(not measured)"))
+				log_mark(log, &action->unmeasured, line);
 			return;
+		}
 		result.good = result.value > 0;
 	} else if (!(scan_text(&cursor, "peers") ? scan_flag(&cursor, &result.good)
 						 : starts_with(cursor, "distance:"))) {
