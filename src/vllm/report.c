@@ -104,7 +104,7 @@ static void add_labels(struct vllm_run *run, const struct vllm_section *result)
 		xstrings_add(&run->models, model);
 }
 
-int vllm_run_add(struct vllm_run *run, const char *name, json_object *result, struct xcd_error *error)
+static int add_result(struct vllm_run *run, const char *name, json_object *result, struct xcd_error *error)
 {
 	struct vllm_document document = { name, error };
 	const struct vllm_section section = { &document, result };
@@ -182,7 +182,7 @@ int vllm_run_load(struct vllm_run *run, const char *folder, struct xcd_warnings 
 		AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
 		AUTO_JSON json_object *result = NULL;
 
-		status = vllm_json_load(path, LARGEST_RESULT, &result, error) ?: vllm_run_add(run, path, result, error);
+		status = vllm_json_load(path, LARGEST_RESULT, &result, error) ?: add_result(run, path, result, error);
 		if (status < 0)
 			return status;
 	}

@@ -40,7 +40,6 @@ struct vllm_run {
 };
 
 /* Start from { 0 }. */
-int vllm_run_add(struct vllm_run *run, const char *name, json_object *result, struct xcd_error *error);
 int vllm_run_load(struct vllm_run *run, const char *folder, struct xcd_warnings *warnings, struct xcd_error *error);
 void vllm_run_clear(struct vllm_run *run);
 

@@ -60,8 +60,8 @@ static void add_tensor(const struct vllm_section *tensor, bool is_scale, struct 
 	tensors->bytes += (uint64_t)bytes;
 }
 
-int vllm_safetensors_parse(const char *name, const char *header, const struct vllm_model *model,
-			   struct vllm_tensors *tensors, struct xcd_error *error)
+static int add_header(const char *name, const char *header, const struct vllm_model *model,
+		      struct vllm_tensors *tensors, struct xcd_error *error)
 {
 	AUTO_JSON json_object *root = NULL;
 	struct vllm_document document = { name, error };
@@ -103,7 +103,7 @@ static int read_shard(const char *path, const struct vllm_model *model, struct v
 	AUTO_FREE char *header = xcalloc(length + 1, 1);
 	if (pread(fd, header, length, sizeof(length)) != (ssize_t)length)
 		return xcd_fail(error, -EBADMSG, "%s ends inside its header; download it again", path);
-	return vllm_safetensors_parse(path, header, model, tensors, error);
+	return add_header(path, header, model, tensors, error);
 }
 
 static int list_indexed(const char *path, struct xcd_strings *names, struct xcd_error *error)

@@ -9,10 +9,6 @@ struct vllm_tensors {
 	uint64_t bytes; /* once vLLM has loaded them */
 };
 
-/* Adds the tensors of one header. */
-int vllm_safetensors_parse(const char *name, const char *header, const struct vllm_model *model,
-			   struct vllm_tensors *tensors, struct xcd_error *error);
-
 /* Leaves `tensors` alone if the folder has no weights, or only some of them. */
 int vllm_safetensors_read(const char *folder, const struct vllm_model *model, struct vllm_tensors *tensors,
 			  struct xcd_warnings *warnings, struct xcd_error *error);

@@ -62,7 +62,7 @@ static void forget(struct vllm_startup *startup)
 		startup->figures[i] = NAN;
 }
 
-int vllm_startup_parse(const char *name, char *text, struct vllm_startup *startup, struct xcd_error *error)
+static int read_log(const char *name, char *text, struct vllm_startup *startup, struct xcd_error *error)
 {
 	double *figures = startup->figures;
 
@@ -84,6 +84,5 @@ int vllm_startup_load(const char *path, struct vllm_startup *startup, struct xcd
 {
 	AUTO_FREE char *text = NULL;
 
-	return input_read_text(path, LARGEST_LOG, &text, error)
-		       ?: vllm_startup_parse(input_name(path), text, startup, error);
+	return input_read_text(path, LARGEST_LOG, &text, error) ?: read_log(input_name(path), text, startup, error);
 }

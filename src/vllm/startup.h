@@ -18,6 +18,5 @@ struct vllm_startup {
 	double figures[VLLM_LOG_FIGURES];
 };
 
-/* Both give -ENODATA for a log that does not say how large the KV cache is. Parsing cuts `text`. */
-int vllm_startup_parse(const char *name, char *text, struct vllm_startup *startup, struct xcd_error *error);
+/* Gives -ENODATA for a log that does not say how large the KV cache is. */
 int vllm_startup_load(const char *path, struct vllm_startup *startup, struct xcd_error *error);

@@ -38,7 +38,6 @@ int capture_open(const char *path, struct capture **result, UNUSED struct xcd_wa
 		return status;
 
 	AUTO_CAPTURE struct capture *capture = xcalloc(1, sizeof(*capture));
-	capture->format = found.format->name;
 	capture->path = xstrdup(found.files.items[0]);
 	status = describe_gpu(capture, &found, error);
 	if (status == 0)
@@ -64,11 +63,6 @@ void capture_free(struct capture *capture)
 	wide_free(capture->wide);
 	pivot_free(capture->pivot);
 	free(capture);
-}
-
-const char *capture_format(const struct capture *capture)
-{
-	return capture->format;
 }
 
 const char *capture_path(const struct capture *capture)

@@ -14,9 +14,6 @@ void capture_free(struct capture *capture);
 DEFINE_RELEASE(struct capture, capture_free)
 #define AUTO_CAPTURE AUTO(capture_free_at)
 
-/* "wide", "long", "passes", "rocprofv3" or "rocpd". */
-const char *capture_format(const struct capture *capture);
-
 /*
  * A field of sysinfo.csv, or NULL if it is absent or empty. Older and newer names are translated to those of
  * rocprof-compute 3.3 (gpu_arch, gpu_model, gpu_chip_id, cu_per_gpu, max_sclk, total_l2_chan, num_hbm_channels, hbm_bw

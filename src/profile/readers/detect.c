@@ -14,11 +14,11 @@
 #define MOST_DEPTH 2
 #define MOST_LEVEL_FILES 32
 
-static const struct capture_format wide = { "wide", true, wide_read };
-static const struct capture_format long_rows = { "long", true, long_read };
-static const struct capture_format passes = { "passes", true, long_read };
-static const struct capture_format rocprofv3 = { "rocprofv3", false, rocprofv3_read };
-static const struct capture_format rocpd = { "rocpd", false, rocpd_read };
+static const struct capture_format wide = { true, wide_read };
+static const struct capture_format long_rows = { true, long_read };
+static const struct capture_format passes = { true, long_read };
+static const struct capture_format rocprofv3 = { false, rocprofv3_read };
+static const struct capture_format rocpd = { false, rocpd_read };
 
 #define CSV ".csv?(.gz)"
 #define MERGED_FILE "pmc_perf" CSV

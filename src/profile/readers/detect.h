@@ -5,7 +5,6 @@
 #include "profile/readers/reader.h"
 
 struct capture_format {
-	const char *name;
 	bool needs_sysinfo;
 	int (*read)(struct capture *capture, const struct xcd_strings *files, struct xcd_error *error);
 };

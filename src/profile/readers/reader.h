@@ -10,7 +10,6 @@
 
 struct capture {
 	char *path;
-	const char *format;
 	const struct cursor_operations *operations;
 
 	char *info_path;

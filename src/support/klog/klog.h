@@ -107,5 +107,3 @@ const struct klog_rule *klog_classify(const char *line, char device[XCD_BDF_SIZE
 bool klog_is_message(const char *line);
 
 struct klog_position klog_position_of(const char *line);
-
-const char *klog_level_name(enum klog_level level);

@@ -43,7 +43,7 @@ static _Noreturn void refuse_row(const char *id, const char *reason)
 	abort();
 }
 
-const char *klog_level_name(enum klog_level level)
+static const char *klog_level_name(enum klog_level level)
 {
 	static const char *const names[] = { [KLOG_HARMLESS] = "harmless", [KLOG_WARN] = "warn", [KLOG_FAIL] = "fail" };
 

@@ -178,12 +178,6 @@ int slurm_file_read(struct xcd_host *host, const char *path, struct slurm_file *
 	return status == -ENOENT ? 0 : status;
 }
 
-int slurm_file_parse(struct xcd_host *host, const char *path, char *text, struct slurm_file *file,
-		     struct xcd_error *error)
-{
-	return parse(&(struct reader){ host, file, error }, path, text);
-}
-
 void slurm_file_clear(struct slurm_file *file)
 {
 	for (size_t i = 0; i < file->line_count; i++)

@@ -27,10 +27,6 @@ struct slurm_file {
 /* `path` is absolute, and resolves inside the host. A file that does not exist gives 0 and stays without paths. */
 int slurm_file_read(struct xcd_host *host, const char *path, struct slurm_file *file, struct xcd_error *error);
 
-/* The same for decoded text, which is cut in place. */
-int slurm_file_parse(struct xcd_host *host, const char *path, char *text, struct slurm_file *file,
-		     struct xcd_error *error);
-
 void slurm_file_clear(struct slurm_file *file);
 
 /* `name` if it is absolute, and otherwise that name in the folder of `path`. */
