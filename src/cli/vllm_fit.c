@@ -42,9 +42,9 @@ static int read_model(struct cli *cli, struct vllm_model *model, struct vllm_set
 static int choose_devices(struct cli *cli, const struct xcd_node *node, struct vllm_devices *devices)
 {
 	const char *text = cli_value(cli, "mode");
-	struct xcd_mode modes[VLLM_MAX_MODES];
+	struct xcd_mode modes[VLLM_MAX_MODES] = { 0 };
 	struct xcd_mode wanted;
-	size_t count;
+	size_t count = 0;
 
 	*devices = vllm_devices_now(node);
 	if (!text)
@@ -69,7 +69,7 @@ static int choose_devices(struct cli *cli, const struct xcd_node *node, struct v
 static int estimate(struct cli *cli, struct vllm_answer *answer)
 {
 	AUTO_NODE struct xcd_node *node = NULL;
-	struct vllm_devices devices;
+	struct vllm_devices devices = { 0 };
 
 	int status = cli_scan_node_or_suggest_sim(cli, &node);
 	status = status ?: vllm_devices_require(node, &cli->warnings, &cli->error);
