@@ -5,6 +5,7 @@ With XCDCTL_NO_SKIP set, as in CI, a test that would be skipped fails.
 """
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -14,6 +15,11 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("XCDCTL_BUILD", ROOT / "build")).resolve()
 CORPUS = Path(os.environ.get("XCDCTL_CORPUS", ROOT.parent / "shared" / "corpus")).resolve()
 MASKS = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+
+# A shell's background job and nohup ignore these, and the programs under test would inherit that.
+for number, handler in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, signal.SIG_DFL)):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, handler)
 
 pytest_plugins = [f"fixtures.{path.stem}" for path in sorted((ROOT / "tests" / "fixtures").glob("[a-z]*.py"))]
 
