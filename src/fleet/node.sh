@@ -23,7 +23,7 @@ run=$!
 (
 	trap '' PIPE
 	while kill -0 $$ 2>/dev/null && echo "xcdctl-fleet alive" 2>/dev/null; do
-		sleep "$pulse" </dev/null >/dev/null 2>&1
+		sleep "$pulse" >/dev/null 2>&1
 	done
 	kill "$run" 2>/dev/null
 ) &

@@ -1,7 +1,6 @@
 """The examples in the README, in docs/ and in --help."""
 import os
 import re
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -67,7 +66,7 @@ def test_other_examples_use_commands_and_options_that_exist(xcdctl):
 
 def test_examples_in_help_that_need_no_node_or_file_work(xcdctl, shell):
     lines = [line for command in xcdctl.json("--help")["commands"] for line in command["examples"].splitlines()]
-    simulated = [line for line in lines if line.startswith("xcdctl ") and {"--sim", "--target"} & set(shlex.split(line))]
+    simulated = [line for line in lines if re.match(r"xcdctl .*--(sim|target) ", line)]
     assert len(simulated) > 10
     for line in simulated:
         result = shell(line)

@@ -26,7 +26,8 @@ def rows(xcdctl, corpus):
 
 def test_every_row_matches_llvm(rows):
     assert len(rows) == 709
-    assert [row for row, _, found in rows if found["compiler_waves_per_simd"] != int(row["llvm22_waves_per_simd"])] == []
+    for row, _, found in rows:
+        assert found["compiler_waves_per_simd"] == int(row["llvm22_waves_per_simd"]), row
     assert all(0 < found["resident_waves_per_simd"] <= found["compiler_waves_per_simd"] for _, _, found in rows)
 
 

@@ -78,8 +78,9 @@ def test_owed_restores_1(xcdctl, mount_sim):
 def test_baseline_1(xcdctl, build, tmp_path):
     """Of an MI300X with two uncorrectable errors."""
     subprocess.run([build / "xcdctl-sim", "export", "MI300X", tmp_path / "node"], check=True)
+    counts = tmp_path / "node/sys/bus/pci/devices/0000:05:00.0/ras/umc_err_count"
     for errors, status in ((2, 0), (3, 1)):
-        (tmp_path / "node/sys/bus/pci/devices/0000:05:00.0/ras/umc_err_count").write_text(f"ue: {errors}\nce: 0\nde: 0\n")
+        counts.write_text(f"ue: {errors}\nce: 0\nde: 0\n")
         xcdctl("health", "--sysroot", tmp_path / "node", "--baseline", SAMPLES / "baseline-1.json", status=status)
 
 
