@@ -301,7 +301,8 @@ static bool switch_and_kill(const char *mode_text, const char *fault, int change
 	struct state wanted = state_after(before, &request);
 	order("%s", fault);
 	kill_after(changes);
-	xcd_partition_switch(&(struct xcd_switch){ .host = bench.host, .reload = XCD_RELOAD_NOW }, &request, NULL);
+	xcd_partition_switch(&(struct xcd_switch){ .host = bench.host, .reload = XCD_RELOAD_NOW }, &request,
+			     &(struct xcd_error){ "" });
 
 	bool lived = !bench.killed;
 	clear_faults();

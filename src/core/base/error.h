@@ -15,7 +15,10 @@
 
 #include "core/base/macros.h"
 
-/* `error` may be NULL. The arguments may include the error's own message, to add context to it. */
+/*
+ * The arguments may include the error's own message, to add context to it. `error` may be NULL, but not for a function
+ * that adds context, as those that switch or restore do.
+ */
 void xcd_error_set(struct xcd_error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Sets the message and gives `status`. A macro, so that compilers see which paths fail. */
