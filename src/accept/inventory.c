@@ -23,6 +23,7 @@ static void take_telemetry(const struct xcd_telemetry *telemetry, struct invento
 	const struct xcd_pcie_path *path = &telemetry->pcie;
 
 	xcd_copy(gpu->unique_id, sizeof(gpu->unique_id), telemetry->unique_id);
+	xcd_copy(gpu->serial, sizeof(gpu->serial), telemetry->serial);
 	xcd_copy(gpu->vbios, sizeof(gpu->vbios), telemetry->vbios);
 	gpu->counters[COUNTER_RAS_UNCORRECTABLE] = xcd_ras_total(&telemetry->ras, XCD_RAS_UNCORRECTABLE);
 	gpu->counters[COUNTER_RAS_CORRECTABLE] = xcd_ras_total(&telemetry->ras, XCD_RAS_CORRECTABLE);

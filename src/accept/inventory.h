@@ -28,6 +28,7 @@ struct inventory_gpu {
 	int devices; /* that the driver offers to programs */
 	uint64_t kfd_id;
 	char unique_id[24]; /* empty if unknown, as is all text here */
+	char serial[64];
 	char vbios[64];
 	char firmware[512];				   /* "mec=0x000000b1 smc=0x00556f00 ..." */
 	int64_t counters[COUNTER_COUNT];		   /* -1 if unknown */

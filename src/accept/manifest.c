@@ -75,6 +75,7 @@ static const struct field gpu_fields[] = {
 	FIELD(inventory_gpu, "devices", INT, devices),
 	FIELD(inventory_gpu, "kfd_id", INT, kfd_id),
 	FIELD(inventory_gpu, "unique_id", CHARS, unique_id),
+	FIELD(inventory_gpu, "serial", CHARS, serial),
 	FIELD(inventory_gpu, "vbios", CHARS, vbios),
 	FIELD(inventory_gpu, "firmware", CHARS, firmware),
 	FIELD(inventory_gpu, "ras_uncorrectable", INT, counters[COUNTER_RAS_UNCORRECTABLE]),

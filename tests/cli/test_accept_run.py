@@ -90,6 +90,10 @@ def test_a_healthy_node_passes_now_and_later_and_as_an_archive(trial, tmp_path):
     assert len(trial.xcdctl.json("show", "--sysroot", trial.out / manifest["snapshot"])["gpus"]) == 8
     trial.assert_judged_alike(report)
 
+    sheet = trial.xcdctl("accept", "judge", trial.out, "--html", "-", status=None).stdout
+    serials = [file.read_text().strip() for file in trial.node.glob("sys/bus/pci/devices/*/serial_number")]
+    assert len(set(serials)) == 8 and all(serial in sheet for serial in serials)
+
 
 @pytest.mark.parametrize("failure, last_call", [("rocm", None), ("pcie", "idle"), ("rvs.gst", "rvs.pbqt")])
 def test_a_failed_phase_ends_the_run_unless_told_to_keep_going(make_trial, failure, last_call):
