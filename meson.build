@@ -62,7 +62,8 @@ tool = declare_dependency(
   include_directories: includes,
   dependencies: libraries)
 
-xcdctl = executable('xcdctl', cli_sources, dependencies: tool, install: true)
+cli = static_library('cli', cli_sources, c_args: coverage, dependencies: tool)
+xcdctl = executable('xcdctl', 'src/cli/main.c', link_with: cli, dependencies: tool, install: true)
 
 libxcdctl = shared_library('xcdctl', library_sources,
   version: '1.0.0',

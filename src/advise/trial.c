@@ -47,8 +47,7 @@ static void build_command(const struct trial *trial, const struct advice *advice
 	add_words(words, (const char *const *)trial->program);
 }
 
-/* From the first rank's start to the last one's end. */
-static int read_stamps(char *output, int ranks, double *seconds, struct xcd_error *error)
+int trial_read_stamps(char *output, int ranks, double *seconds, struct xcd_error *error)
 {
 	uint64_t first_ns = UINT64_MAX;
 	uint64_t last_ns = 0;
@@ -100,7 +99,7 @@ static int run_once(struct trial *trial, const struct advice *advice, size_t ind
 	status = lseek(fd, 0, SEEK_SET) < 0 ? xcd_errno() : xcd_read_all(fd, OUTPUT_LIMIT, &output, NULL);
 	if (status < 0)
 		return xcd_fail(error, status, "cannot read srun's output: %s", strerror(-status));
-	status = read_stamps(output, advice->job.ranks, &times->seconds[times->count], error);
+	status = trial_read_stamps(output, advice->job.ranks, &times->seconds[times->count], error);
 	if (status < 0)
 		return status;
 	trial->note("%s: run %d of %d took %.3f s", name, times->count + 1, trial->runs, times->seconds[times->count]);

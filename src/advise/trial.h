@@ -33,6 +33,9 @@ void trial_clear(struct trial *trial);
 /* After a failure the times so far remain. */
 int trial_run(struct trial *trial, const struct advice *advice, struct xcd_error *error);
 
+/* The time from the first rank's start to the last one's end, by what the ranks printed. Cuts up `output`. */
+int trial_read_stamps(char *output, int ranks, double *seconds, struct xcd_error *error);
+
 /* Names the winner, and moves the recommendation off a mode that failed or was clearly slower. */
 void trial_conclude(struct trial *trial, struct advice *advice);
 

@@ -1,10 +1,13 @@
 # One program for each fuzz_*.c here; scripts/fuzz runs them.
 harness = static_library('harness', 'bundle.c', 'fuzz.c', 'mutate.c', dependencies: tool)
 
-foreach name : ['accept', 'archive', 'klog', 'lstopo', 'node', 'profile', 'sim', 'slurm', 'text', 'vllm', 'yaml']
+foreach name : [
+  'accept', 'archive', 'arguments', 'klog', 'lstopo', 'node', 'profile', 'sim', 'slurm', 'text', 'vllm', 'yaml',
+]
   executable('fuzz_' + name, 'fuzz_' + name + '.c',
     dependencies: tool,
     c_args: coverage,
     link_whole: harness,
+    link_with: cli,
     link_args: '-fsanitize=fuzzer')
 endforeach

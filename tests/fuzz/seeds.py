@@ -44,6 +44,13 @@ def text():
     return [*words, *fleet, "dpx\r\n".encode("utf-16"), "é\r".encode("utf-8-sig")]
 
 
+def arguments():
+    interface = json.loads(subprocess.run([XCDCTL, "--json", "--help"], capture_output=True, check=True).stdout)
+    lines = [line for command in interface["commands"] for line in command["examples"].splitlines()]
+    lines += ["xcdctl analyze -p a -k 0,2 -d 3:9 -p b --gpu-id=1 -b2.1,17 -d >4 --json"]
+    return [*("\n".join(line.split()[1:]) for line in lines), "xcdctl-trial 1 20\n0: xcdctl-trial 3 40\n"]
+
+
 def node():
     for spec in "MI300X:dpx", "MI300A,driver=old", "MI210":
         files = {f"{member.name} -> {member.linkname}" if member.issym() else member.name: content
