@@ -76,7 +76,10 @@ static bool has_bad_index(const char *text)
 {
 	static const char attribute[] = " os_index=\"";
 
-	while ((text = strstr(text, "<object"))) {
+	while ((text = strchr(text, '<'))) {
+		if (!xcd_after(++text, "object"))
+			continue;
+
 		AUTO_FREE char *tag = xstrndup(text, strcspn(text, ">"));
 		const char *index = strstr(tag, attribute);
 

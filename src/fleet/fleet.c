@@ -38,7 +38,9 @@ struct work {
 
 void fleet_free(struct fleet *fleet)
 {
-	for (struct fleet_node *node = fleet->nodes; node != fleet->nodes + fleet->node_count; node++) {
+	for (size_t number = 0; number < fleet->node_count; number++) {
+		struct fleet_node *node = &fleet->nodes[number];
+
 		for (size_t i = 0; node->criteria && i < node->criteria->count; i++)
 			free(node->checks[i].message);
 		free(node->checks);

@@ -2,6 +2,8 @@
 import pytest
 from scenario import CPX, GPUS, ON_N1, assert_at_rest, assert_sees, batch, hold, modes, probes, release, start
 
+pytestmark = pytest.mark.plugin
+
 JOB = (*ON_N1, "--gres=gpu:2", CPX)
 HOOK = """#!/bin/sh
 echo $1 >> {folder}/work/hook.log

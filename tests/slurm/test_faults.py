@@ -3,6 +3,8 @@ import pytest
 from scenario import (CPX, GPUS, ON_N1, TPX, assert_at_rest, assert_sees, hold, modes, probes, records, refused,
                       release, srun, start)
 
+pytestmark = pytest.mark.plugin
+
 JOB = (*ON_N1, "--gres=gpu:2", CPX)
 
 

@@ -2,6 +2,8 @@
 import pytest
 from scenario import CPX, TPX, assert_at_rest, assert_sees, batch, probes, srun, start
 
+pytestmark = pytest.mark.plugin
+
 
 @pytest.fixture(scope="module")
 def shared_cluster(start_module_cluster):

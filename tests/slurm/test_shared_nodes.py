@@ -3,6 +3,8 @@ import pytest
 from scenario import (CPX, GPUS, ON_N1, TPX, assert_at_rest, assert_sees, hold, modes, records, refused, release, srun,
                       start)
 
+pytestmark = pytest.mark.plugin
+
 ONE_GPU = (*ON_N1, "--gres=gpu:1")
 
 

@@ -4,7 +4,10 @@ import time
 from collections import Counter
 
 from cluster import ENDED
+import pytest
 from scenario import GPUS, PARTITIONS, assert_at_rest, probes, srun, start
+
+pytestmark = pytest.mark.plugin
 
 JOBS = 200
 QUEUED = 8

@@ -2,6 +2,8 @@
 import pytest
 from scenario import (CPX, ON_N1, TPX, assert_at_rest, assert_sees, batch, devices, probes, refused, srun, start)
 
+pytestmark = pytest.mark.plugin
+
 OPTION_VARIABLE = "_SLURM_SPANK_OPTION_xcdctl_mi300_partition"
 STALE = {"HIP_VISIBLE_DEVICES": "7", "CUDA_VISIBLE_DEVICES": "1", "GPU_DEVICE_ORDINAL": "1", "SLURM_JOB_GPUS": "1,63",
          "ROCR_VISIBLE_DEVICES": "9", "SLURM_STEP_GPUS": "1"}

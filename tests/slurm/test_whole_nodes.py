@@ -3,6 +3,8 @@ import pytest
 from scenario import (CPX, ON_N1, SPX, TPX, assert_at_rest, assert_sees, batch, hold, modes, probes, refused, release,
                       srun, start)
 
+pytestmark = pytest.mark.plugin
+
 
 @pytest.fixture(scope="module")
 def shared_cluster(start_module_cluster):
