@@ -2,7 +2,7 @@
 """Times `xcdctl fleet report` against `cat` of the same files, for 1,000 and 10,000 synthetic nodes.
 
 The logs are full-length, uncompressed and in the page cache. The larger fleet is ten copies of the smaller, and needs
-7 GB in TMPDIR. `cat` gets its file names from a list, and writes to /dev/null; xcdctl has to find its own.
+8 GB in TMPDIR. `cat` gets its file names from a list, and writes to /dev/null; xcdctl has to find its own.
 """
 import argparse
 import multiprocessing
