@@ -87,12 +87,22 @@ def test_measured_ceilings_win_but_a_zero_is_no_measurement(xcdctl, corpus):
 @pytest.mark.parametrize("damage, cause", [
     (lambda text: text.replace("1388.9302", "fast"), "roofline.csv:2: 'fast'"),
     (lambda text: text[:text.index("\n") + 40], "roofline.csv:2: the row ends"),
+    (lambda text: text.replace("1388.9302", "1 388.9302"), "roofline.csv:2: '1 388.9302'"),
+    (lambda text: text.replace("HBMBw,", "HBM Bw,"), "no heading with the column HBMBw"),
     (lambda text: "", "no heading"),
 ])
 def test_a_damaged_roofline_file(xcdctl, corpus, tmp_path, damage, cause):
     folder = shutil.copytree(corpus / "profiles/MI200/vcopy", tmp_path / "run", copy_function=shutil.copyfile)
     (folder / "roofline.csv").write_text(damage((folder / "roofline.csv").read_text()))
     assert cause in xcdctl("roofline", folder, status=2).stderr
+
+
+@pytest.mark.parametrize("changes", [[(",", "\t")], [(",", ";"), (".", ",")], [("HBMBwLow", "HBMBw Low")]])
+def test_a_roofline_file_saved_again(xcdctl, corpus, tmp_path, changes):
+    folder = shutil.copytree(corpus / "profiles/MI200/vcopy", tmp_path / "run", copy_function=shutil.copyfile)
+    for old, new in changes:
+        (folder / "roofline.csv").write_text((folder / "roofline.csv").read_text().replace(old, new))
+    assert ceilings(xcdctl.json("roofline", folder))["hbm"]["value"] == pytest.approx(1388.9302e9)
 
 
 @pytest.mark.parametrize("model, mode, fp64, hbm, share", [

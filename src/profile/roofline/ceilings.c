@@ -140,9 +140,14 @@ int roofline_of_model(struct roofline *roofline, const struct xcd_model *model, 
 
 static char *next_cell(char **cursor, const char *separator)
 {
+	static const char padding[] = "\" \t";
 	char *cell = strsep(cursor, separator);
 
-	return cell ? xcd_next_word(&cell, "\" \t") ?: "" : NULL;
+	if (!cell)
+		return NULL;
+	for (size_t length = strlen(cell); length > 0 && strchr(padding, cell[length - 1]);)
+		cell[--length] = '\0';
+	return cell + strspn(cell, padding);
 }
 
 static char *next_filled_line(char **cursor, size_t *number)
@@ -170,11 +175,14 @@ int roofline_measure(struct roofline *roofline, const char *name, char *text, st
 	size_t line = 0;
 	char *header = next_filled_line(&text, &line);
 	char *row = next_filled_line(&text, &line);
+	bool has_hbm = false;
 
-	if (!row || !strcasestr(header, "HBMBw"))
-		return xcd_fail(error, -EBADMSG, "%s has no heading with HBMBw and row below it", name);
+	if (!row)
+		return xcd_fail(error, -EBADMSG, "%s has no heading and row below it", name);
 
-	const char *separator = strchr(header, ';') ? ";" : ",";
+	const char *separator = strchr(header, ';') ? ";" : strchr(header, ',') ? "," : "\t";
+	for (char *comma = row; *separator != ',' && (comma = strchr(comma, ','));)
+		*comma = '.';
 	for (const char *column; (column = next_cell(&header, separator));) {
 		const struct kind *kind = kind_of_column(column);
 		char *cell = next_cell(&row, separator);
@@ -191,7 +199,10 @@ int roofline_measure(struct roofline *roofline, const char *name, char *text, st
 			return xcd_fail(error, -EBADMSG, "%s:%zu: '%s' is no number for %s; write it as 1388.9", name,
 					line, cell, column);
 		set_ceiling(roofline, kind->ceiling.name, value * GIGA, true);
+		has_hbm |= kind->ceiling.level == LEVEL_HBM;
 	}
+	if (!has_hbm)
+		return xcd_fail(error, -EBADMSG, "%s has no heading with the column HBMBw in its first line", name);
 	if (row)
 		return xcd_fail(error, -EBADMSG, "%s:%zu: the row has more cells than the heading", name, line);
 	return 0;
